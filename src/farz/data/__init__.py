@@ -1,0 +1,1 @@
+"""Tables in and out, Arabic text, question and answer, folds and checks."""

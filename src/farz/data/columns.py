@@ -1,0 +1,93 @@
+"""Which column holds the text, the answer, the label and the id."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from farz.data.text import fold
+from farz.errors import DataError
+
+
+def _key(name: Any) -> str:
+    """A column's name without case, spacing, decoration or the Arabic article."""
+    return "".join(word.removeprefix("ال") for word in fold("" if name is None else str(name)).split())
+
+
+_USUAL = {
+    role: {_key(name) for name in names.split(",")}
+    for role, names in {
+        "text": "text,texts,question,questions,question text,query,message,sentence,consultation,content,complaint,"
+        "النص,السؤال,نص السؤال,سؤال المريض,الأسئلة,الاستشارة,الاستفسار,الشكوى,الرسالة,متن",
+        "answer": "answer,answers,answer text,reply,response,doctor answer,"
+        "الجواب,الإجابة,الرد,نص الجواب,نص الإجابة,رد الطبيب,جواب الطبيب,إجابة الطبيب,پاسخ",
+        "label": "label,labels,label id,target,التسمية,الوسم",
+        "category": "category,class,specialty,speciality,department,intent,topic,"
+        "التخصص,الاختصاص,التصنيف,الفئة,الصنف,القسم",
+        "id": "id,question id,case id,row id,المعرف,الرقم,رقم السؤال,رقم الحالة",
+    }.items()
+}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The names that the user gave. Where one is None, the usual names are looked for."""
+
+    text: str | None = None
+    answer: str | None = None
+    label: str | None = None
+    id: str | None = None
+    group: str | None = None
+    sheet: str | None = None
+
+    def _given(self) -> dict[str, str]:
+        return {role: name for role, name in vars(self).items() if name and role != "sheet"}
+
+    def _matches(self, header: Sequence[Any]) -> dict[str, list[int]]:
+        keys = [_key(cell) if len(str(cell)) < 200 else "" for cell in header]
+        matches = {
+            role: [at for at, cell in enumerate(header) if cell == name]
+            or [at for at, key in enumerate(keys) if key and key == _key(name)]
+            for role, name in self._given().items()
+        }
+        taken = {at for role, found in matches.items() if role != "group" for at in found}
+        for role, usual in _USUAL.items():
+            matches.setdefault(role, [at for at, key in enumerate(keys) if key in usual and at not in taken])
+        return matches
+
+    def likeness(self, row: Sequence[Any]) -> int:
+        """How many of the columns this row names, were it the header."""
+        return sum(bool(found) for found in self._matches(row).values())
+
+    def names_text(self, row: Sequence[Any]) -> bool:
+        return bool(self._matches(row)["text"])
+
+    def locate(self, header: Sequence[Any], source: str, labelled: bool) -> dict[str, int]:
+        """The position of each role's column. With both a label and a category, the category is its `name`."""
+        matches = self._matches(header)
+        category = matches.pop("category")
+        if not self.label and not matches["label"]:
+            matches["label"] = category
+        elif len(category) == 1 and len(matches["label"]) == 1 and _key(header[matches["label"][0]]) in _USUAL["label"]:
+            matches["name"] = category
+        if not labelled:
+            matches = {role: found for role, found in matches.items() if role not in ("label", "name")}
+        given = self._given()
+        for role, found in matches.items():
+            if len(found) > 1:
+                names = " and ".join(repr(header[at]) for at in found)
+                remedy = f"Choose one with --{role}-column" if len({header[at] for at in found}) > 1 else "Rename one"
+                raise DataError(f"{source}: the {role} could be in {names}. {remedy}.")
+            if not found and (role in given or role in ("text", "label")):
+                wanted = f"column named {given[role]!r}" if role in given else f"{role} column"
+                raise DataError(f"{source} has no {wanted}. {_describe(header)} Name it with --{role}-column.")
+        positions = {role: found[0] for role, found in matches.items() if found}
+        if positions.get("label", -1) in (positions["text"], positions.get("answer")):
+            raise DataError(f"{source}: one column cannot be both the label and the input. Name two different ones.")
+        return positions
+
+
+def _describe(header: Sequence[Any]) -> str:
+    names = [str(cell) for cell in header if cell not in (None, "")]
+    if any(len(name) > 30 or len(name.split()) > 2 for name in names):  # this may be a patient's row: do not quote it
+        return "Does it start with a row of column names, such as text,label? If so:"
+    return f"Its columns are {', '.join(map(repr, names[:20]))}."

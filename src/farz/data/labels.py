@@ -1,0 +1,118 @@
+"""The user's labels and their names."""
+
+import csv
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from importlib.resources import files
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from farz.arrays import Array
+from farz.data.text import INVISIBLE, fold
+from farz.data.texts import is_missing
+from farz.errors import DataError
+
+Label = str | int
+_INVISIBLE = re.compile(f"[{INVISIBLE}]".replace("\u200b-\u200f", "\u200b\u200e\u200f"))  # joiners spell Persian
+_INTEGER = re.compile(r"(-?(?:[0\u0660\u06f0]|(?![0\u0660\u06f0])\d{1,18}))(?:[.,]0+)?")
+_GUARDED_FORMULA = re.compile(r"^'(?=[=+\-@])")
+
+
+def tidy(value: Any) -> str | None:
+    """A label cell as text: no padding, and 3, 3.0 and ٣ all as "3". None where the cell is empty."""
+    if isinstance(value, str):
+        return _tidy(value)
+    if is_missing(value):
+        return None
+    whole = not isinstance(value, bool) and isinstance(value, Real) and float(value).is_integer()
+    return str(int(value)) if whole or (isinstance(value, Integral) and not isinstance(value, bool)) else str(value)
+
+
+@lru_cache(maxsize=4096)
+def _tidy(value: str) -> str | None:
+    text = " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", value)).split())
+    number = _INTEGER.fullmatch(text)
+    return str(int(number[1])) if number else _GUARDED_FORMULA.sub("", text) or None
+
+
+def spelling_key(label: Label) -> str:
+    """Equal for labels that differ only in case, spacing, punctuation, Arabic spelling or the article."""
+    words = fold(str(label)).split()
+    return "".join(word.removeprefix("ال") for word in words) if any(map(str.isalpha, words)) else str(label)
+
+
+def near_identical(labels: Iterable[Label]) -> list[list[Label]]:
+    alike = defaultdict(list)
+    for label in labels:
+        alike[spelling_key(label)].append(label)
+    return [group for group in alike.values() if len(group) > 1]
+
+
+@cache
+def _abjadmed() -> dict[str, str]:
+    """Both names of each AbjadMed specialty and its keywords, under either name."""
+    folder = files("farz") / "resources"
+    keywords = dict(csv.reader((folder / "abjadmed-keywords.csv").read_text("utf-8").splitlines()))
+    return {
+        spelling_key(row[name]): f"{row['category']} {row['arabic']} {keywords[row['category']]}"
+        for row in csv.DictReader((folder / "abjadmed-labels.csv").read_text("utf-8").splitlines())
+        for name in ("category", "arabic")
+    }
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The classes in the one order that every score follows."""
+
+    labels: list[Label]
+    names: list[str | None]
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def extended(self, labels: Sequence[str | None], names: Sequence[str | None]) -> "Classes":
+        """These classes, then those of the cells that are not among them. Labels are integers if all can be."""
+        named: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for label, name in zip(labels, names, strict=True):
+            if label is not None and name is not None:
+                named[label][name] += 1
+        for label, seen in named.items():
+            if len({spelling_key(name) for name in seen}) > 1:
+                raise DataError(
+                    f"Label {label!r} goes with several categories: {sorted(seen)[:3]}. Give each label one "
+                    "category, or choose the column to learn with --label-column and rename the other."
+                )
+        new = {label for label in labels if label is not None and label not in self._positions}
+        whole = all(_INTEGER.fullmatch(label) for label in new) and all(isinstance(old, int) for old in self.labels)
+        added: list[Label] = [*sorted(map(int, new))] if whole else [*sorted(new)]
+        titles = [named[str(label)].most_common(1)[0][0] if str(label) in named else None for label in added]
+        return Classes(self.labels + added, self.names + titles)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        shared = Counter(self.names)
+        by_name = {name: at for at, name in enumerate(self.names) if name is not None and shared[name] == 1}
+        return by_name | {str(label): at for at, label in enumerate(self.labels)}
+
+    def positions(self, labels: Iterable[str | None]) -> Array:
+        """Each label's place in the order, found by label or by name; -1 for one that is not here."""
+        return np.array([self._positions.get(label or "", -1) for label in labels], np.int64)
+
+    def title(self, position: int) -> str:
+        """How to call a class in a report."""
+        return self.names[position] or str(self.labels[position])
+
+    def descriptions(self, given: dict[str, str]) -> list[str]:
+        """The words that stand for each class: its name, what AbjadMed calls it, and the user's description."""
+        extra = dict(zip(self.positions(given).tolist(), given.values(), strict=True))
+        titles = [self.title(at) for at in range(len(self))]
+        return [
+            f"{'' if _INTEGER.fullmatch(title) else _abjadmed().get(spelling_key(title), title)} {extra.get(at, '')}"
+            for at, title in enumerate(titles)
+        ]

@@ -1,0 +1,1 @@
+"""Representations: they turn texts into vectors, once, for all their heads."""

@@ -1,0 +1,111 @@
+"""Retrieval: heads that keep training cases, as projected or encoded vectors and never as words."""
+
+import sys
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.util import find_spec
+from typing import Any, Self
+
+import numpy as np
+
+from farz.arrays import Array, offsets_of, unit
+from farz.features.vectors import Dense, Vectors
+from farz.heads.base import Examples, Growable
+from farz.recipes.settings import Vote
+
+_QUERIES = 512
+
+
+@dataclass(frozen=True)
+class Memory(Growable):
+    settings: Any
+    stored: Array
+    y: Array
+    cases: Array
+    classes: int
+
+    def grown(self, examples: Examples) -> Self:
+        """New cases go first, so that they vote even where a class has more cases than voters."""
+        new = self.fit(self.settings, examples)
+        joined = {name: np.concatenate([getattr(new, name), getattr(self, name)]) for name in ("stored", "y", "cases")}
+        return replace(new, **joined)  # type: ignore[arg-type]
+
+    def without(self, cases: Array) -> Self:
+        kept = ~np.isin(self.cases, cases)
+        return replace(self, stored=self.stored[kept], y=self.y[kept], cases=self.cases[kept])
+
+    def nearest(self, vectors: Any, count: int) -> tuple[Array, Array]:
+        """The `count` cases most like the first row, and their cosines."""
+        similarity = unit(self.stored.astype(np.float32)) @ unit(self._view(vectors)[0])
+        order = np.argsort(-similarity, kind="stable")[:count]
+        return self.cases[order], similarity[order]
+
+    @staticmethod
+    def _view(vectors: Any) -> Array:
+        return vectors.projected
+
+
+def _fair_share(y: Array, total: int) -> Array:
+    """The first rows of each class, in class order: about `total` in all, with large classes giving way first."""
+    order, sizes = np.argsort(y, kind="stable"), np.bincount(y)
+    rank = np.arange(len(y)) - offsets_of(sizes)[y[order]]
+    return order if len(y) <= total else order[rank <= np.partition(rank, total - 1)[total - 1]]
+
+
+class NeighboursHead(Memory):
+    """The cosine to each class's nearest case. A fixed number of cases vote, so a prediction's cost is bounded."""
+
+    @classmethod
+    def fit(cls, settings: Any, examples: Examples) -> Self:
+        shuffled = np.random.default_rng(examples.seed).permutation(len(examples.y))
+        rows = shuffled[_fair_share(examples.y[shuffled], settings.capacity)]
+        kept = examples.vectors.projected[rows]
+        kept *= 127 / np.maximum(np.abs(kept).max(axis=1, keepdims=True), 1e-12)
+        return cls(settings, kept.round().astype(np.int8), examples.y[rows], examples.cases[rows], examples.classes)
+
+    @cached_property
+    def _voters(self) -> tuple[Array, Array, Array]:
+        rows = _fair_share(self.y, self.settings.voters)
+        present, starts = np.unique(self.y[rows], return_index=True)
+        return np.ascontiguousarray(unit(self.stored[rows].astype(np.float32)).T), present, starts
+
+    def scores(self, vectors: Vectors) -> Array:
+        voters, present, starts = self._voters
+        result = np.zeros((len(vectors), self.classes), np.float32)
+        for start in range(0, len(vectors) if len(present) else 0, _QUERIES):
+            some = slice(start, start + _QUERIES)
+            result[some, present] = np.maximum.reduceat(vectors.projected[some] @ voters, starts, axis=1)
+        return result
+
+
+class VoteHead(Memory):
+    """HybridMed's retrieval: the shares of the classes among the k nearest cases by L2 distance."""
+
+    @classmethod
+    def fit(cls, settings: Vote, examples: Examples) -> Self:
+        return cls(settings, cls._view(examples.vectors), examples.y, examples.cases, examples.classes)
+
+    @staticmethod
+    def _view(vectors: Any) -> Array:
+        return vectors.raw
+
+    def scores(self, vectors: Dense) -> Array:
+        shares = np.full((len(vectors), self.classes), 1e-6, np.float32)
+        if k := min(self.settings.k, len(self.y)):
+            np.add.at(shares, (np.arange(len(vectors))[:, None], self.y[search(self.stored, vectors.raw, k)]), 1 / k)
+        return np.log(shares)
+
+
+def search(stored: Array, queries: Array, k: int) -> Array:
+    """The k nearest stored rows for each query, exactly.
+
+    On macOS, FAISS and PyTorch each bring an OpenMP runtime and crash in one process (pytorch issue 149201).
+    There, and in an exported model's light installation, NumPy does the same search.
+    """
+    if sys.platform != "darwin" and find_spec("faiss"):
+        import faiss
+
+        return faiss.knn(queries, stored, k)[1]
+    halves = (stored**2).sum(axis=1) / 2
+    blocks = (halves - queries[start : start + _QUERIES] @ stored.T for start in range(0, len(queries), _QUERIES))
+    return np.vstack([np.argpartition(block, k - 1, axis=1)[:, :k] for block in blocks])

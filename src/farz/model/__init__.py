@@ -1,0 +1,1 @@
+"""A trained model: blend, decision, explanation and the model folder."""

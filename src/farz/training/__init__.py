@@ -1,0 +1,1 @@
+"""Fitting recipes, fine-tuning and comparing. Prediction never imports this package."""
