@@ -93,7 +93,9 @@ class Counts:
         words, lexicon = _compact(self.words[rows])
         parts, used_parts = _compact(self.parts[lexicon])
         pairs, used_pairs = _compact(self.pairs[rows])
-        return Counts(words, parts, pairs, self.part_keys[used_parts], self.pair_keys[used_pairs], self.word_keys[lexicon])
+        return Counts(
+            words, parts, pairs, self.part_keys[used_parts], self.pair_keys[used_pairs], self.word_keys[lexicon]
+        )
 
 
 def _parts(words: Words, word_keys: Array, settings: Ngrams) -> tuple[sparse.csr_array, Array]:

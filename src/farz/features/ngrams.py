@@ -25,14 +25,18 @@ class Vocabulary:
     weights: Array
 
     @classmethod
-    def fit(cls, settings: Ngrams, counts: Counts, y: Array, sizes: Array, owners: Array, names: Counts) -> "Vocabulary":
+    def fit(
+        cls, settings: Ngrams, counts: Counts, y: Array, sizes: Array, owners: Array, names: Counts
+    ) -> "Vocabulary":
         """Keep what at least two different `owners` wrote, or a class's name holds.
 
         What one patient alone wrote, such as a name, therefore leaves no trace in the model.
         """
         keys = np.concatenate([counts.part_keys, counts.pair_keys])
         classes = membership(y, len(sizes))
-        seen = sparse.hstack([(classes @ _ones(counts.words)) @ counts.parts, classes @ _ones(counts.pairs)], format="csr")
+        seen = sparse.hstack(
+            [(classes @ _ones(counts.words)) @ counts.parts, classes @ _ones(counts.pairs)], format="csr"
+        )
         rows = np.bincount(seen.indices, seen.data, len(keys))
         telling = _telling(seen, rows, sizes / sizes.sum())
         public = np.concatenate([names.part_keys, names.pair_keys])
@@ -97,7 +101,9 @@ class Vocabulary:
         kept = np.flatnonzero(renumbered >= 0)
         indices, indptr = renumbered[kept], np.searchsorted(kept, matrix.indptr).astype(np.int32)
         weights = self.weights[places[known]]
-        return sparse.csr_array((matrix.data[kept] * weights[indices], indices, indptr), (matrix.shape[0], len(weights)))
+        return sparse.csr_array(
+            (matrix.data[kept] * weights[indices], indices, indptr), (matrix.shape[0], len(weights))
+        )
 
 
 def _with(matrix: sparse.csr_array, data: Array) -> sparse.csr_array:

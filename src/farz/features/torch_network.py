@@ -134,7 +134,11 @@ def _load(name: str, attentions: list[str]) -> Any:
     for attention in attentions:
         try:
             body, report = AutoModel.from_pretrained(
-                name, attn_implementation=attention, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+                name,
+                attn_implementation=attention,
+                dtype=torch.float32,
+                trust_remote_code=False,
+                output_loading_info=True,
             )
             break
         except (ValueError, ImportError):

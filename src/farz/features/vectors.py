@@ -98,7 +98,9 @@ class Factored:
 
         def project(rows: sparse.csr_array, start: int) -> Array:
             at = rows.indices + start
-            return sparse.csr_array((rows.data * signs[at], places[at], rows.indptr), (rows.shape[0], PROJECTED)).toarray()
+            return sparse.csr_array(
+                (rows.data * signs[at], places[at], rows.indptr), (rows.shape[0], PROJECTED)
+            ).toarray()
 
         return unit(self.words @ project(self.parts, 0) + project(self.pairs, self.parts.shape[1]))
 

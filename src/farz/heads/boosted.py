@@ -38,7 +38,9 @@ class BoostedHead(Head):
             "seed": examples.seed,
             "nthread": _THREADS,
         }
-        booster = xgboost.train(options, xgboost.DMatrix(examples.vectors.raw, examples.y, nthread=_THREADS), settings.trees)
+        booster = xgboost.train(
+            options, xgboost.DMatrix(examples.vectors.raw, examples.y, nthread=_THREADS), settings.trees
+        )
         return cls(settings, np.frombuffer(booster.save_raw("ubj"), np.uint8))
 
     @cached_property

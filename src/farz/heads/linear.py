@@ -30,7 +30,9 @@ class LinearHead(Head):
         blocks = -(-examples.classes * max(len(vectors), vectors.width) // _BLOCK_CELLS)
         for block in np.array_split(np.arange(examples.classes), min(blocks, -(-examples.classes // 16))):
             signs = np.where(examples.y[:, None] == block, np.float32(1), np.float32(-1))
-            dual = squared_hinge(vectors, signs, examples.balance(settings.balance), settings.penalty, settings.iterations)
+            dual = squared_hinge(
+                vectors, signs, examples.balance(settings.balance), settings.penalty, settings.iterations
+            )
             weights[vectors.columns, block[0] : block[-1] + 1] = vectors.back(dual)
             bias[block] = dual.sum(axis=0)
         return cls(settings, weights, bias)

@@ -29,13 +29,16 @@ class ProjectionHead(Head):
         rows, y = torch.from_numpy(examples.vectors.projected), torch.from_numpy(examples.y)
         draws, width = torch.Generator().manual_seed(examples.seed), rows.shape[1]
         hidden, output = (
-            (torch.randn(width, size, generator=draws) / width**0.5).requires_grad_() for size in (width, settings.dimensions)
+            (torch.randn(width, size, generator=draws) / width**0.5).requires_grad_()
+            for size in (width, settings.dimensions)
         )
         optimiser = torch.optim.AdamW([hidden, output], lr=1e-3)
         for _ in range(settings.projection_epochs):
             for batch in torch.randperm(len(y), generator=draws).split(_BATCH_ROWS):
                 optimiser.zero_grad()
-                supervised_contrastive((rows[batch] @ hidden).relu() @ output, y[batch], settings.temperature).backward()
+                supervised_contrastive(
+                    (rows[batch] @ hidden).relu() @ output, y[batch], settings.temperature
+                ).backward()
                 optimiser.step()
         layers = hidden.detach().numpy(), output.detach().numpy()
         means = unit(membership(examples.y, examples.classes) @ _project(examples.vectors, *layers))

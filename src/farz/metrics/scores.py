@@ -78,7 +78,11 @@ def reliability(confidence: Array, right: Array, bins: int = 10) -> list[dict[st
     """Mean confidence against the share that was right, in equal-width bins."""
     place = np.minimum((confidence * bins).astype(int), bins - 1)
     return [
-        {"rows": int(inside.sum()), "confidence": float(confidence[inside].mean()), "right": float(right[inside].mean())}
+        {
+            "rows": int(inside.sum()),
+            "confidence": float(confidence[inside].mean()),
+            "right": float(right[inside].mean()),
+        }
         for inside in (place == index for index in range(bins))
         if inside.any()
     ]

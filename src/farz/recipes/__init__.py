@@ -119,7 +119,9 @@ def _parts(table: Mapping[str, Any], group: str, selector: str, kinds: Mapping[s
 
 
 def names() -> list[str]:
-    return sorted((path.stem for path in _BUILTIN.glob("*.toml")), key=lambda name: (name != "fast", name != "best", name))
+    return sorted(
+        (path.stem for path in _BUILTIN.glob("*.toml")), key=lambda name: (name != "fast", name != "best", name)
+    )
 
 
 def load(recipe: "str | os.PathLike[str] | Recipe", _seen: tuple[Path, ...] = ()) -> Recipe:
@@ -148,7 +150,9 @@ def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         if isinstance(base.get(key), dict) and value is False:
             del merged[key]
         else:
-            merged[key] = _merged(base[key], value) if isinstance(base.get(key), dict) and isinstance(value, dict) else value
+            merged[key] = (
+                _merged(base[key], value) if isinstance(base.get(key), dict) and isinstance(value, dict) else value
+            )
     return merged
 
 

@@ -46,7 +46,7 @@ class Tuned(Frozen):
     keep: Literal["best", "last"] = "best"
     lr: Positive = 2e-5
     head_lr: Amount = 0.0
-    head_start: Literal["random", "centroids"] = "random"
+    head_start: Literal["random", "logistic"] = "random"
     schedule: Literal["linear", "cosine"] = "linear"
     warmup: Fraction = 0.1
     weight_decay: Amount = 0.01

@@ -1,0 +1,208 @@
+"""From labelled rows and a recipe to a model."""
+
+import logging
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from farz import recipes
+from farz.arrays import Array, log_softmax
+from farz.data.columns import Columns
+from farz.data.dataset import read, read_per_class
+from farz.data.labels import Classes, tidy
+from farz.data.texts import Texts
+from farz.errors import RecipeError, TrainingError, require
+from farz.heads import head_class
+from farz.heads.base import Growable
+from farz.model.blend import Scores
+from farz.model.decision import Policy
+from farz.model.evaluation import headline
+from farz.model.model import Model
+from farz.model.parts import Cases, HeldOut, View
+from farz.model.rules import Rules
+from farz.recipes import Recipe
+from farz.recipes.checking import unknown
+from farz.recipes.settings import Tuned
+from farz.training import blending, branches, budget, calibrating
+from farz.training.layout import Layout, classes_of, lay_out, usable_rows
+from farz.training.priors import ClassMix, Priors
+from farz.training.workers import Local, connect
+
+log = logging.getLogger(__name__)
+Pathish = str | PathLike[str]
+DEFAULT_SEED = 42
+
+
+def prepared(
+    recipe: Pathish | Recipe, encoder: Pathish | None = None, settings: Mapping[str, Any] | None = None
+) -> Recipe:
+    """The recipe with the user's changes, once its libraries and encoders are known to be at hand."""
+    recipe = recipes.load(recipe)
+    recipe = (recipe.with_encoder(str(encoder)) if encoder else recipe).changed(settings or {})
+    used = {member.on for member in recipe.members.values()}
+    recipe = replace(
+        recipe, representations={name: part for name, part in recipe.representations.items() if name in used}
+    )
+    if recipe.encoders:
+        require("encoders", "torch", "transformers", "accelerate")
+        from farz.features.torch_network import resolve
+
+        resolved = {name: resolve(part)[0] for name, part in recipe.encoders.items()}
+        recipe = replace(recipe, representations=recipe.representations | resolved)
+    for member in recipe.members.values():
+        head_class(member.head)
+    return recipe
+
+
+def descriptions_from(source: Pathish | Mapping[Any, str] | None, classes: Classes) -> dict[str, str]:
+    if not isinstance(source, Mapping):
+        source = (
+            {label: " ".join(cells) for label, cells in read_per_class(source, "description").items()} if source else {}
+        )
+    given = {str(tidy(label)): text for label, text in source.items()}
+    if strangers := [label for label in given if classes.positions([label])[0] < 0]:
+        log.warning(
+            "The descriptions of %d classes that are not in the data go unused, such as %r.",
+            len(strangers),
+            strangers[0],
+        )
+    return given
+
+
+def class_names(classes: Classes, descriptions: dict[str, str]) -> Texts:
+    return Texts(classes.descriptions(descriptions), [""] * len(classes))
+
+
+def train(
+    data: Any,
+    recipe: Pathish | Recipe = "fast",
+    *,
+    encoder: Pathish | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = DEFAULT_SEED,
+    columns: Columns | None = None,
+    dev: Any = None,
+    priors: Priors = "train",
+    precision: float = 0.9,
+    coverage: float = 0.9,
+    rules: Pathish | Rules | None = None,
+    descriptions: Pathish | Mapping[Any, str] | None = None,
+    time_budget: str | float | None = None,
+    checkpoints: Pathish | None = None,
+    cluster: str | None = None,
+) -> Model:
+    """Fit a model to a labelled file or data frame. The options are those of `farz train`.
+
+    With `checkpoints`, a folder, an interrupted fine-tuning resumes and a finished one is reused.
+    """
+    started = time.monotonic()
+    if not 0 <= seed < 2**32:
+        raise RecipeError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
+    allowed = None if time_budget is None else budget.seconds(time_budget)
+    policy = Policy(precision, coverage)
+    recipe = prepared(recipe, encoder, settings).with_support()
+    rows, skipped = usable_rows(read(data, columns))
+    held = None if dev is None else usable_rows(read(dev, columns))[0]
+    classes = classes_of(rows)
+    sizes = np.bincount(classes.positions(rows.labels))
+    mix, described = ClassMix.of(priors, classes, sizes), descriptions_from(descriptions, classes)
+    policy = replace(policy, rules=Rules.read(rules or Rules(), classes))
+    log.info("Training %s on %s rows in %d classes.", recipe.name, f"{len(rows):,}", len(classes))
+
+    def layout_for(recipe: Recipe) -> Layout:
+        work = Path(checkpoints).absolute() if checkpoints else None
+        return lay_out(rows, held, classes, class_names(classes, described), recipe.validation, seed, work)
+
+    layout = layout_for(recipe)
+    planned = budget.plan(recipe, layout.corpus, len(layout.splits), allowed and allowed - (time.monotonic() - started))
+    layout = layout if planned == recipe else layout_for(planned)
+    with connect(cluster) as workers:
+        try:
+            fits = _fit_members(planned, classes, layout, workers)
+        except TrainingError as error:
+            if (fallback := budget.frozen_instead(planned)).encoders == planned.encoders:
+                raise
+            log.warning("%s The encoder stays frozen instead.", str(error).partition(" Nothing")[0])
+            planned, layout = fallback, layout_for(fallback)
+            fits = _fit_members(planned, classes, layout, workers)
+    settled = {
+        name: replace(part, optional=False) for name, part in planned.encoders.items() if isinstance(part, Tuned)
+    }
+    recipe = replace(planned, representations=planned.representations | settled)
+    views, held_out, validation = _fit_views(recipe, layout, fits, mix, policy)
+    texts, count = layout.corpus.texts, len(rows)
+    cases = Cases(
+        texts.keys[:count],
+        texts.question_keys[:count],
+        layout.corpus.y[:count],
+        np.zeros(count, bool),
+        Cases.pack(rows.ids),
+    )
+    training = {
+        "seed": seed,
+        "data": {"fingerprint": rows.fingerprint, "rows": count, "skipped": skipped, "dev": held and held.fingerprint},
+        "priors": {"kind": mix.kind, "shares": mix.shares.tolist()},
+        "validation": validation,
+        "history": [
+            {"representation": name} | one.history for name, found in fits.items() for one in found if one.history
+        ],
+    }
+    parts = [one.branch for found in fits.values() for one in found if one.branch]
+    return Model(recipe, classes, sizes, described, parts, views, policy, cases, held_out, training)
+
+
+def _fit_members(recipe: Recipe, classes: Classes, layout: Layout, workers: Local) -> dict[str, list[branches.Fitted]]:
+    fits = {}
+    for name, part in recipe.representations.items():
+        if isinstance(part, Tuned):
+            listed = classes.positions(map(tidy, part.oversample_classes))
+            if (listed < 0).any():
+                raise unknown(
+                    "class in oversample_classes:", part.oversample_classes[listed.argmin()], map(str, classes.labels)
+                )
+            part = replace(part, oversample_classes=listed.tolist())
+        found = branches.fit_all(name, part, recipe.members_on(name), layout.corpus, layout.splits, workers)
+        fits[name] = found
+    return fits
+
+
+def _fit_views(
+    recipe: Recipe, layout: Layout, fits: dict[str, list[branches.Fitted]], mix: ClassMix, policy: Policy
+) -> tuple[dict[str, View], dict[str, HeldOut], dict[str, Any]]:
+    corpus, sizes, folds = layout.corpus, mix.sizes, len(layout.splits)
+    scored = np.concatenate([np.empty(0, int), *(split.held for split in layout.splits)])
+    scores: Scores = {
+        name: np.vstack([np.empty((0, len(sizes)), np.float32), *(one.scores[name] for one in fits[member.on][:folds])])
+        for name, member in recipe.members.items()
+    }
+    measured = [[one.signals for one in found if one.signals is not None] for found in fits.values()]
+    signals = np.vstack(next((found for found in reversed(measured) if found), [np.empty((0, calibrating.SIGNALS))]))
+    growable = [name for name, member in recipe.members.items() if issubclass(head_class(member.head), Growable)]
+    plain = [name for name in recipe.voters if recipe.members[name].head not in ("neighbours", "vote")] or recipe.voters
+    # The papers' recipes choose their label as published, unless the user states another class mix.
+    by_probability = recipe.blend.method != "learned" and mix.kind != "train"
+    trusted = np.bincount(corpus.y[scored], minlength=len(sizes)) > 0
+
+    def fit_view(_: None, name: str) -> tuple[View, HeldOut, dict[str, Any]]:
+        at = layout.rows(name, scored)
+        rows, own = scored[at], {member: values[at] for member, values in scores.items()}
+        y: Array = corpus.y[rows]
+        blend, logits = blending.fit(recipe, own, y, layout.bundle[rows], mix, corpus.seed)
+        logits = log_softmax(logits).astype(np.float32)
+        calibration = calibrating.fit(logits, signals[at], y, mix, trusted, by_probability, corpus.seed)
+        view = View(blend, blending.learned(growable, own, y, mix, corpus.seed), calibration, sizes)
+        without = calibration.scale.apply(blend.logits({member: own[member] for member in plain}, sizes), sizes)[1]
+        summary = (
+            headline(y, calibration.decide(logits, signals[at], sizes, policy), mix.row_weights()[y])
+            if len(y)
+            else {"rows": 0}
+        )
+        return view, HeldOut(corpus.texts.keys[layout.origin[rows]], y, logits, signals[at], without), summary
+
+    found = dict(zip(layout.views, Local().map(fit_view, None, layout.views), strict=True))
+    return tuple({name: parts[at] for name, parts in found.items()} for at in range(3))  # type: ignore[return-value]

@@ -1,0 +1,102 @@
+"""Where stateless tasks run: in this process, or on a Dask cluster."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from farz.errors import FarzError, require
+
+T = TypeVar("T")
+_MOST_THREADS = 4
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _in_order(submit: Callable[[Any], Any], items: Iterable[Any], ahead: int) -> Iterator[Any]:
+    """Results in the order of `items`, with only a few tasks in flight, so that a stream stays a stream."""
+    pending: deque[Any] = deque()
+    try:
+        for item in items:
+            pending.append(submit(item))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+class Local:
+    def map(self, task: Callable[[Any, Any], T], shared: Any, items: Iterable[Any], heavy: bool = False) -> Iterator[T]:
+        """task(shared, item) for each item. A `heavy` task runs an encoder and uses the whole machine by itself."""
+        if heavy:
+            yield from (task(shared, item) for item in items)
+            return
+        threads = min(cores(), _MOST_THREADS)
+        with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
+            yield from _in_order(lambda item: pool.submit(task, shared, item), items, threads)
+
+
+class Cluster(Local):
+    def __init__(self, client: Any) -> None:
+        self.client = client
+
+    def map(self, task: Callable[[Any, Any], T], shared: Any, items: Iterable[Any], heavy: bool = False) -> Iterator[T]:
+        workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
+        resources = {"GPU": 1} if heavy and any(worker["resources"].get("GPU") for worker in workers) else None
+        # Sent once, as a task and not as scattered data, so that the scheduler can restore it if a worker dies.
+        held = self.client.submit(_Parcel(shared).open, pure=False)
+        yield from _in_order(
+            lambda item: self.client.submit(_Parcel((task, item)).run, held, pure=False, resources=resources),
+            items,
+            2 * max(len(workers), 1) + 8 * heavy,
+        )
+
+
+class _Parcel:
+    """Keeps Dask from walking through the data, and from quoting patients' text in its logs."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+    def open(self) -> "_Parcel":
+        return self
+
+    def run(self, shared: "_Parcel") -> Any:
+        task, item = self.content
+        return task(shared.content, item)
+
+
+@contextmanager
+def connect(address: str | None) -> Iterator[Local]:
+    if address is None:
+        yield Local()
+        return
+    require("cluster", "distributed")
+    import warnings
+
+    from distributed import Client
+
+    warnings.filterwarnings("ignore", "Sending large graph")
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError):
+        raise FarzError(
+            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, or check the address."
+        ) from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=60)
+        except TimeoutError:
+            raise FarzError(
+                f"The scheduler at {address} has no workers. Start some with `dask worker {address}`."
+            ) from None
+        yield Cluster(client)
