@@ -116,3 +116,18 @@ def read_per_class(path: Any, what: str) -> dict[str, list[str]]:
     if len(table.header) < 2 or not found:
         raise DataError(f"{table.source} needs a header and two columns: the label, then its {what}.")
     return found
+
+
+def read_predictions(path: Any) -> dict[str, str | None]:
+    """Another system's label for each id. Without an id column, rows are numbered from 0."""
+    table = open_table(path, Columns())
+    names = [name.strip().casefold() for name in table.header]
+    label = next(
+        (names.index(name) for name in ("predicted", "prediction", "label", "category") if name in names), None
+    )
+    if label is None:
+        raise DataError(f"{table.source} has no column of predictions. Give it the columns Id,Predicted.")
+    return {
+        str(_id(row[names.index("id")]) if "id" in names else number): tidy(row[label])
+        for number, (_, row) in enumerate(table.rows)
+    }

@@ -1,6 +1,6 @@
 """Consultations: questions, each with or without a doctor's answer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -14,6 +14,7 @@ from farz.data.words import Words
 from farz.errors import DataError
 
 MAX_CHARACTERS = 100_000
+BATCH_ROWS = 20_000
 
 
 def check_length(length: int, where: str) -> None:
@@ -99,6 +100,12 @@ class Texts:
             emptied = np.column_stack([np.zeros(len(rows), bool), cut]).ravel()
             taken.__dict__["words"] = self.words.take(parts, emptied)
         return taken
+
+    def batches(self) -> Iterator[tuple[Array, "Texts"]]:
+        """The rows in runs short enough to score at once."""
+        for start in range(0, len(self), BATCH_ROWS):
+            rows = np.arange(start, min(start + BATCH_ROWS, len(self)))
+            yield rows, self if len(rows) == len(self) else self.take(rows)
 
     def without_answers(self) -> "Texts":
         return self.take(np.arange(len(self)), bare=True)

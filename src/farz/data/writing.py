@@ -40,11 +40,11 @@ def check_ending(path: Path) -> None:
         raise DataError(f"Cannot tell the format from the name {path.name}. End it with one of: {', '.join(WRITERS)}.")
 
 
-def write_table(path: Path, header: Sequence[str], rows: Rows, types: Sequence[Any] = ()) -> None:
-    """Write in the format of the path's ending. `types` gives Parquet the columns' Python types, where known."""
+def write_table(path: Path, header: Sequence[str], rows: Rows) -> None:
+    """Write in the format of the path's ending."""
     check_ending(path)
     with replacing(path) as scratch:
-        WRITERS[path.suffix.lower()](scratch, header, rows, types)
+        WRITERS[path.suffix.lower()](scratch, header, rows)
 
 
 def write_submission(path: Path, rows: Rows) -> None:
@@ -69,19 +69,19 @@ def _inert(value: Any) -> Any:
     return value
 
 
-def _delimited(path: Path, header: Sequence[str], rows: Rows, types: Sequence[Any]) -> None:
+def _delimited(path: Path, header: Sequence[str], rows: Rows) -> None:
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
         writer.writerows(map(_inert, row) for row in chain([header], rows))
 
 
-def _json_lines(path: Path, header: Sequence[str], rows: Rows, types: Sequence[Any]) -> None:
+def _json_lines(path: Path, header: Sequence[str], rows: Rows) -> None:
     with path.open("w", encoding="utf-8", errors="replace") as file:
         for row in rows:
             file.write(json.dumps(dict(zip(header, row, strict=True)), ensure_ascii=False, default=str) + "\n")
 
 
-def _workbook(path: Path, header: Sequence[str], rows: Rows, types: Sequence[Any]) -> None:
+def _workbook(path: Path, header: Sequence[str], rows: Rows) -> None:
     from xlsxwriter import Workbook
 
     with Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "nan_inf_to_errors": True}) as book:
@@ -101,22 +101,20 @@ def _workbook(path: Path, header: Sequence[str], rows: Rows, types: Sequence[Any
                     sheet.write_string(number, column, str(value))
 
 
-def _parquet(path: Path, header: Sequence[str], rows: Rows, types: Sequence[Any]) -> None:
+def _parquet(path: Path, header: Sequence[str], rows: Rows) -> None:
     import polars as pl
 
-    stream, known = iter(rows), dict(zip(header, types, strict=False))
+    stream = iter(rows)
     pieces = []
     while (batch := list(islice(stream, 20_000))) or not pieces:
-        columns = [
-            pl.Series(name, [row[at] for row in batch], known.get(name), strict=False) for at, name in enumerate(header)
-        ]
+        columns = [pl.Series(name, [row[at] for row in batch], strict=False) for at, name in enumerate(header)]
         piece = path.with_name(f"piece-{len(pieces)}")
         pl.DataFrame(columns).write_parquet(piece)
         pieces.append(pl.scan_parquet(piece, glob=False))
     pl.concat(pieces, how="vertical_relaxed").sink_parquet(path)
 
 
-WRITERS: dict[str, Callable[[Path, Sequence[str], Rows, Sequence[Any]], None]] = {
+WRITERS: dict[str, Callable[[Path, Sequence[str], Rows], None]] = {
     ".csv": _delimited,
     ".tsv": _delimited,
     ".xlsx": _workbook,

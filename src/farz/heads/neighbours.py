@@ -30,9 +30,10 @@ class Memory(Growable):
         joined = {name: np.concatenate([getattr(new, name), getattr(self, name)]) for name in ("stored", "y", "cases")}
         return replace(new, **joined)  # type: ignore[arg-type]
 
-    def without(self, cases: Array) -> Self:
-        kept = ~np.isin(self.cases, cases)
-        return replace(self, stored=self.stored[kept], y=self.y[kept], cases=self.cases[kept])
+    def renumbered(self, numbers: Array) -> Self:
+        """With each case under its new number, and without those whose number is -1."""
+        kept = numbers[self.cases] >= 0
+        return replace(self, stored=self.stored[kept], y=self.y[kept], cases=numbers[self.cases[kept]])
 
     def nearest(self, vectors: Any, count: int) -> tuple[Array, Array]:
         """The `count` cases most like the first row, and their cosines."""

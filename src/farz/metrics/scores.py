@@ -56,12 +56,16 @@ def interval(samples: Array) -> list[float]:
     return [float(bound) for bound in np.quantile(samples, [0.025, 0.975])]
 
 
-def paired_difference(y: Array, first: Array, second: Array) -> dict[str, Any]:
-    """Macro-F1 of `first` less that of `second`, each a mean over its runs (rows of the array), on the same rows."""
+def paired_difference(y: Array, first: Array, second: Array, among: Array | None = None) -> dict[str, Any]:
+    """Macro-F1 of `first` less that of `second`, each a mean over its runs (rows of the array), on the same rows.
+
+    `among` marks the classes to average over; by default, all.
+    """
     runs = np.vstack([first, second])
-    samples = np.nanmean(resampled_f1(y, runs, int(max(y.max(), runs.max())) + 1), axis=2)
+    among = np.ones(int(max(y.max(), runs.max())) + 1, bool) if among is None else among
+    samples = np.nanmean(resampled_f1(y, runs, len(among))[:, :, among], axis=2)
     gaps = samples[:, : len(first)].mean(axis=1) - samples[:, len(first) :].mean(axis=1)
-    scores = np.array([macro_f1(y, chosen) for chosen in runs])
+    scores = np.array([np.nanmean(f1(*tallies(y, chosen, len(among)))[among]) for chosen in runs])
     beyond = min((gaps <= 0).sum(), (gaps >= 0).sum())
     return {
         "difference": float(scores[: len(first)].mean() - scores[len(first) :].mean()),

@@ -20,7 +20,6 @@ from farz.model.prediction import Prediction
 from farz.model.rules import Rules
 from farz.recipes import Recipe
 
-BATCH_ROWS = 20_000
 _DECIDED_LEAD = 4.0
 """By how many logits the label that a person gave to an added case leads, when that very text comes again."""
 
@@ -85,17 +84,14 @@ class Model:
         if len(ids) != len(texts):
             raise DataError(f"There are {len(ids)} ids for {len(texts)} texts. Give one id for each text.")
         found: list[Prediction] = []
-        for start in range(0, len(texts), BATCH_ROWS):
-            some = slice(start, start + BATCH_ROWS)
-            batch = texts if len(texts) <= BATCH_ROWS else Texts(texts.questions[some], texts.answers[some])
+        for rows, batch in texts.batches():
             reading = self.read(batch)
-            found += self.predictions(reading, self.decide(reading), ids[some], probabilities)
+            found += self.predictions(reading, self.decide(reading), ids[rows[0] : rows[-1] + 1], probabilities)
         return found
 
-    def assess(self, texts: Texts) -> Verdicts:
-        """The decisions as arrays."""
-        batches = np.array_split(np.arange(len(texts)), -(-len(texts) // BATCH_ROWS))
-        pieces = [(rows, self.decide(self.read(texts.take(rows) if len(batches) > 1 else texts))) for rows in batches]
+    def assess(self, texts: Texts, without: Sequence[str] = ()) -> Verdicts:
+        """The decisions as arrays. The members named in `without` are switched off."""
+        pieces = [(rows, self.decide(self.read(batch, without))) for rows, batch in texts.batches()]
         return Verdicts.gather(pieces, len(texts), len(self.classes))
 
     def usable_part(self, texts: Texts) -> Texts:

@@ -71,16 +71,13 @@ class Recipe:
     def members_on(self, representation: str) -> dict[str, settings.Member]:
         return {name: member for name, member in self.members.items() if member.on == representation}
 
+    def has_setting(self, key: str) -> bool:
+        return key in _targets(self.to_dict())
+
     def changed(self, changes: Mapping[str, Any]) -> "Recipe":
         """Apply settings. A bare key changes every part that has it; `part.key` changes one part."""
         table = self.to_dict()
-        parts = {f"{group}.{name}": part for group in _TOP_LEVEL[2:4] for name, part in table[group].items()}
-        parts |= {"blend": table["blend"], "validation": table["validation"]}
-        targets: dict[str, list[dict[str, Any]]] = {}
-        for path, part in parts.items():
-            for key in part:
-                for spelling in {key, f"{path}.{key}", f"{path.split('.', 1)[-1]}.{key}"}:
-                    targets.setdefault(spelling, []).append(part)
+        targets = _targets(table)
         for key, value in changes.items():
             if key not in targets:
                 alike = [known for known in targets if known.count(".") == min(key.count("."), 2)]
@@ -106,6 +103,17 @@ class Recipe:
         members = {f"{_SUPPORT}-{head}": settings.HEADS[head](head, _SUPPORT, weight=0.0) for head in heads}
         representations = self.representations | {_SUPPORT: settings.Ngrams()}
         return replace(self, representations=representations, members=self.members | members)
+
+
+def _targets(table: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
+    """For each way to spell a setting, the parts of the recipe's table that it changes."""
+    parts = {f"{group}.{name}": part for group in ("representations", "members") for name, part in table[group].items()}
+    targets: dict[str, list[dict[str, Any]]] = {}
+    for path, part in (parts | {"blend": table["blend"], "validation": table["validation"]}).items():
+        for key in part:
+            for spelling in {key, f"{path}.{key}", f"{path.split('.', 1)[-1]}.{key}"}:
+                targets.setdefault(spelling, []).append(part)
+    return targets
 
 
 def _parts(table: Mapping[str, Any], group: str, selector: str, kinds: Mapping[str, type[Any]]) -> dict[str, Any]:

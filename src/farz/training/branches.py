@@ -17,7 +17,7 @@ from farz.heads.base import Examples
 from farz.model.blend import Scores
 from farz.model.parts import Branch
 from farz.recipes import settings
-from farz.training.workers import Local
+from farz.workers import Local
 
 
 @dataclass(frozen=True)

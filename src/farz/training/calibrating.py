@@ -16,10 +16,18 @@ SIGNALS = len(_SIGNAL_WEIGHTS)
 
 
 def fit(
-    logits: Array, signals: Array, y: Array, mix: ClassMix, trusted: Array, by_probability: bool, seed: int
+    logits: Array,
+    signals: Array,
+    y: Array,
+    mix: ClassMix,
+    trusted: Array,
+    by_probability: bool,
+    seed: int,
+    scale: Scale | None = None,
 ) -> Calibration:
+    """A `scale` that is given is kept."""
     sizes = mix.sizes
-    scale = _scale(logits, y, mix, by_probability, seed)
+    scale = scale or _scale(logits, y, mix, by_probability, seed)
     probabilities, chosen = scale.apply(logits, sizes)
     right, weights = chosen == y, mix.row_weights()[y]
     familiarity = _familiarity(signals)

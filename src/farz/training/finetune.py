@@ -34,12 +34,14 @@ def finetune(
     """The tuned network, its classification layer and its history. A finished run in `corpus.work` is reused."""
     run = _Run(settings, reader, corpus, split)
     state = run.resume()
+    earlier = state["seconds"]
     if not state["finished"]:
         run.train(state)
     run.learner.restore(state["best"])
     run.check_for_collapse()
     run.learner.accelerator.free_memory()
     history = {"rows": len(split.train), "epochs": state["epochs"], "kept_epoch": state["kept_epoch"]}
+    history |= {"seconds": state["seconds"], "seconds_now": state["seconds"] - earlier}
     return (
         run.learner.network,
         run.learner.layer,
@@ -62,6 +64,7 @@ class _Run:
         # A refit follows the schedule that chose its epoch, and stops there.
         self.learner = Learner(settings, sizes, self.per_epoch * settings.epochs, self.seed)
         self.path = corpus.work / f"{self._key()}.pt" if corpus.work else None
+        self.saved = time.monotonic()
 
     def _key(self) -> str:
         """A hash of all that decides the weights. Recipes that agree in it share one run."""
@@ -79,7 +82,15 @@ class _Run:
         if self.path is None or not self.path.exists():
             if self.settings.head_start == "logistic":
                 self._start_from_logistic()
-            return {"step": 0, "loss": 0.0, "epochs": [], "kept_epoch": 0, "best": None, "finished": False}
+            return {
+                "step": 0,
+                "loss": 0.0,
+                "seconds": 0.0,
+                "epochs": [],
+                "kept_epoch": 0,
+                "best": None,
+                "finished": False,
+            }
         state = torch.load(self.path, map_location="cpu", weights_only=True)
         if state["finished"]:
             log.info("Reusing a finished fine-tuning of %s.", self.settings.encoder)
@@ -91,7 +102,9 @@ class _Run:
         return state
 
     def _save(self, state: dict[str, Any]) -> None:
-        learner = self.learner
+        learner, now = self.learner, time.monotonic()
+        state["seconds"] += now - self.saved
+        self.saved = now
         if self.path is not None and learner.accelerator.is_main_process:
             moving = {
                 "weights": learner.snapshot(),
@@ -116,7 +129,7 @@ class _Run:
             layer.bias.zero_()[places] = torch.tensor(bias - weights @ centre).to(layer.bias)
 
     def train(self, state: dict[str, Any]) -> None:
-        settings, saved = self.settings, time.monotonic()
+        settings = self.settings
         with progress.bar(self.epochs * self.per_epoch, "Fine-tuning", "step", state["step"]) as bar:
             while not state["finished"]:
                 epoch = len(state["epochs"])
@@ -131,9 +144,8 @@ class _Run:
                     state["step"] += 1
                     state["loss"] += loss * len(batch) / len(rows)
                     bar.update()
-                    if time.monotonic() - saved > CHECKPOINT_SECONDS:
+                    if time.monotonic() - self.saved > CHECKPOINT_SECONDS:
                         self._save(state)
-                        saved = time.monotonic()
                 self._end_epoch(state)
                 self._save(state)
 

@@ -31,7 +31,7 @@ from farz.recipes.settings import Tuned
 from farz.training import blending, branches, budget, calibrating
 from farz.training.layout import Layout, classes_of, lay_out, usable_rows
 from farz.training.priors import ClassMix, Priors
-from farz.training.workers import Local, connect
+from farz.workers import Local, connect
 
 log = logging.getLogger(__name__)
 Pathish = str | PathLike[str]

@@ -44,21 +44,39 @@ class Local:
         with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
             yield from _in_order(lambda item: pool.submit(task, shared, item), items, threads)
 
+    def whole_runs(
+        self, task: Callable[[Any, Any], T], shared: Any, items: list[Any], heavy: list[bool]
+    ) -> Iterator[T]:
+        """Like `map`, for tasks that each use a whole machine and of which only some run an encoder."""
+        return (task(shared, item) for item in items)
+
 
 class Cluster(Local):
     def __init__(self, client: Any) -> None:
         self.client = client
 
     def map(self, task: Callable[[Any, Any], T], shared: Any, items: Iterable[Any], heavy: bool = False) -> Iterator[T]:
+        return self._spread(task, shared, ((item, heavy) for item in items), ahead=2)
+
+    def whole_runs(
+        self, task: Callable[[Any, Any], T], shared: Any, items: list[Any], heavy: list[bool]
+    ) -> Iterator[T]:
+        return self._spread(task, shared, zip(items, heavy, strict=True), ahead=len(items))
+
+    def _spread(
+        self, task: Callable[[Any, Any], T], shared: Any, items: Iterable[tuple[Any, bool]], ahead: int
+    ) -> Iterator[T]:
         workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
-        resources = {"GPU": 1} if heavy and any(worker["resources"].get("GPU") for worker in workers) else None
+        gpu = {"GPU": 1} if any(worker["resources"].get("GPU") for worker in workers) else None
         # Sent once, as a task and not as scattered data, so that the scheduler can restore it if a worker dies.
         held = self.client.submit(_Parcel(shared).open, pure=False)
-        yield from _in_order(
-            lambda item: self.client.submit(_Parcel((task, item)).run, held, pure=False, resources=resources),
-            items,
-            2 * max(len(workers), 1) + 8 * heavy,
-        )
+
+        def submit(item: tuple[Any, bool]) -> Any:
+            return self.client.submit(
+                _Parcel((task, item[0])).run, held, pure=False, resources=gpu if item[1] else None
+            )
+
+        yield from _in_order(submit, items, ahead * max(len(workers), 1))
 
 
 class _Parcel:

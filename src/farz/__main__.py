@@ -1,0 +1,3 @@
+from farz.cli.main import run
+
+run()

@@ -1,0 +1,142 @@
+"""The commands that write a model: train, add, remove, calibrate and export."""
+
+import logging
+import shutil
+from argparse import Namespace
+from typing import Any
+
+from farz.cli import options
+from farz.cli.output import is_first_process, number, percent, say, say_json, say_table, some
+from farz.errors import FarzError, TrainingError, require
+from farz.model.folder import check_target, load
+from farz.model.model import Model
+from farz.model.parts import ANSWERED
+from farz.recipes import parse_setting
+from farz.training import fitting, updating
+
+log = logging.getLogger(__name__)
+
+
+def _view_name(view: str) -> str:
+    return "answered texts" if view == ANSWERED else "bare questions"
+
+
+def _say_scores(scores: dict[str, Any]) -> None:
+    say_table(
+        ["rows", "macro-F1", "accuracy", "automatic", "of those right", "input"],
+        [
+            (
+                one["rows"],
+                number(one["macro_f1"]),
+                number(one["accuracy"]),
+                percent(one["automatic_share"]),
+                percent(one["automatic_precision"]),
+                _view_name(view),
+            )
+            for view, one in scores.items()
+            if one["rows"]
+        ],
+    )
+
+
+def _save(model: Model, args: Namespace) -> None:
+    for name, view in model.views.items():
+        if why := view.calibration.evidence.why_none(model.policy.precision):
+            log.warning("All %s will go to review: %s. Add labelled rows, or lower --precision.", _view_name(name), why)
+    model.save(args.out, args.force)
+    log.info("Saved the model in %s.", args.out)
+
+
+def train(args: Namespace) -> None:
+    check_target(args.out, args.force)
+    out = args.out.resolve()
+    checkpoints = out.with_name(f".{out.name}.farz-checkpoints")
+    targets = {name: value for name in ("precision", "coverage") if (value := getattr(args, name)) is not None}
+    try:
+        model = fitting.train(
+            args.data,
+            args.recipe,
+            encoder=args.encoder,
+            settings=dict(map(parse_setting, args.set)),
+            seed=args.seed,
+            columns=options.columns(args),
+            dev=args.dev,
+            priors=args.priors,
+            rules=args.rules,
+            descriptions=args.descriptions,
+            time_budget=args.time_budget,
+            checkpoints=checkpoints,
+            cluster=args.cluster,
+            **targets,
+        )
+    except TrainingError:
+        shutil.rmtree(checkpoints, ignore_errors=True)
+        raise
+    if not is_first_process():
+        return
+    _save(model, args)
+    shutil.rmtree(checkpoints, ignore_errors=True)
+    if args.json:
+        say_json(model.training)
+        return
+    mix = "" if args.priors == "train" else ", reweighted to the stated class mix"
+    say(
+        f"Scores on {'the dev file' if args.dev else 'held-out rows'}{mix}, at a target precision of {model.policy.precision:.0%}:"
+    )
+    _say_scores(model.training["validation"])
+    trusted = next(iter(model.views.values())).calibration.trusted
+    if unscored := [model.classes.title(at) for at, held in enumerate(trusted) if not held]:
+        say(f"No row of these classes was held out, so they are not scored and always go to review: {some(unscored)}")
+
+
+def add(args: Namespace) -> None:
+    check_target(args.out, args.force)
+    before = load(args.model)
+    model = updating.add(before, args.data, options.columns(args), args.descriptions)
+    _save(model, args)
+    new = [model.classes.title(at) for at in range(len(before.classes), len(model.classes))]
+    say(f"Added {model.sizes.sum() - before.sizes.sum()} cases and {len(new)} new classes{': ' * bool(new)}{some(new)}")
+    if new:
+        say(f"A new class goes to review until `farz calibrate` has seen {updating.ROWS_TO_TRUST} other rows of it.")
+
+
+def remove(args: Namespace) -> None:
+    check_target(args.out, args.force)
+    model = updating.remove(load(args.model), args.data, options.columns(args))
+    _save(model, args)
+    update = model.training["updates"][-1]
+    say(
+        f"Removed {update['removed']} cases from the retrieval memory; {update['not_found']} rows matched none.",
+        "The weights learned from them remain. To forget them wholly, train again without them.",
+    )
+
+
+def calibrate(args: Namespace) -> None:
+    if not (args.data or args.rules) and args.precision is None and args.coverage is None:
+        raise FarzError("Give a labelled sample as DATA, or a new --precision, --coverage or --rules.")
+    check_target(args.out, args.force)
+    model = options.model_with_policy(args)
+    if args.data:
+        model = updating.calibrate(model, args.data, options.columns(args))
+    _save(model, args)
+    say(f"Target precision {model.policy.precision:.0%}, coverage {model.policy.coverage:.0%}.")
+    if args.data:
+        _say_scores(model.training["updates"][-1]["calibrated"])
+
+
+def export(args: Namespace) -> None:
+    check_target(args.out, args.force)
+    model = load(args.model)
+    if model.recipe.encoders:
+        require("export", "torch", "onnx", "onnxruntime")
+    from farz.training.exporting import export
+
+    model = export(model, args.int8, args.check, options.columns(args))
+    _save(model, args)
+    if not model.recipe.encoders:
+        say("This model has no encoder, so it already runs without PyTorch. It was copied as it is.")
+        return
+    check = model.training["export"]
+    say(f"Checked on {check['rows']} texts: probabilities differ by at most {check['largest_difference']:.2g}.")
+    if "macro_f1" in check:
+        say(f"Macro-F1 {number(check['macro_f1_before'])} before, {number(check['macro_f1'])} after.")

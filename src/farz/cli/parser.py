@@ -1,0 +1,187 @@
+"""The commands and their options. Nothing heavy is imported here, so that --help is quick."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+from typing import Any
+
+from farz import __version__
+
+_TABLE = "a table: .csv, .tsv, .xlsx, .jsonl or .parquet"
+
+
+def _count(text: str) -> int:
+    if not text.isdigit() or int(text) < 1:
+        raise ArgumentTypeError(f"expected a whole number from 1, not {text!r}")
+    return int(text)
+
+
+def _columns(parser: ArgumentParser, group: bool = False) -> None:
+    columns = parser.add_argument_group("columns (the usual names are found without these)")
+    for role in ("text", "answer", "label", "id"):
+        columns.add_argument(f"--{role}-column", metavar="NAME")
+    if group:
+        columns.add_argument("--group-column", metavar="NAME", help="keeps the rows of one patient in one fold")
+    columns.add_argument("--sheet", metavar="NAME", help="the sheet to read, in a workbook with several tables")
+
+
+def _policy(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--precision", type=float, metavar="P", help="how often automatic decisions must be right (0.9 at first)"
+    )
+    parser.add_argument(
+        "--coverage", type=float, metavar="C", help="how often the candidates must hold the right class (0.9 at first)"
+    )
+    parser.add_argument("--rules", type=Path, metavar="FILE.toml", help="what always goes to a person, and departments")
+
+
+def _new_model(parser: ArgumentParser, name: str = "NEW_MODEL") -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar=name, help="the model folder to write")
+    parser.add_argument("--force", action="store_true", help="replace a model that is already there")
+
+
+def _cluster(parser: ArgumentParser) -> None:
+    parser.add_argument("--cluster", metavar="ADDRESS", help="run on this Dask scheduler, which will see the texts")
+
+
+def _descriptions(parser: ArgumentParser) -> None:
+    parser.add_argument("--descriptions", type=Path, metavar="FILE", help="a table of labels and their keywords")
+
+
+def _cases(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--cases", type=Path, metavar="DATA", help="the training file, to show the text of similar cases"
+    )
+    _columns(parser)
+
+
+def _training(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting, such as epochs=3"
+    )
+    parser.add_argument("--seed", type=int, default=42, metavar="N")
+    parser.add_argument("--priors", default="train", metavar="train|uniform|FILE", help="the class mix expected in use")
+    parser.add_argument("--time-budget", metavar="45m", help="fit the fine-tuning into this time")
+    _descriptions(parser)
+    _cluster(parser)
+    _columns(parser, group=True)
+
+
+def build() -> ArgumentParser:
+    root = ArgumentParser(
+        prog="farz", description="Sort Arabic medical questions into specialties. farz routes; it does not diagnose."
+    )
+    root.add_argument("--version", action="version", version=f"farz {__version__}")
+    commands = root.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, module: str, summary: str, *arguments: str, json: bool = False) -> ArgumentParser:
+        parser = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
+        parser.set_defaults(module=module)
+        for argument in arguments:
+            about: dict[str, Any] = {"help": "a model folder" if argument == "model" else _TABLE, "type": Path}
+            name = argument.rstrip("?")
+            parser.add_argument(name, metavar=name.upper(), **about | ({"nargs": "?"} if name != argument else {}))
+        if json:
+            parser.add_argument("--json", action="store_true", help="print JSON")
+        return parser
+
+    parser = command("check", "inspecting", "show what is in a file and what is wrong with it", "data", json=True)
+    parser.add_argument("--test", type=Path, metavar="FILE", help="count the questions that this file shares with DATA")
+    _columns(parser)
+
+    parser = command("train", "learning", "fit a model and print its cross-validated scores", "data", json=True)
+    _new_model(parser, "MODEL")
+    parser.add_argument("--recipe", default="fast", metavar="NAME|FILE.toml", help="see `farz recipes` (default: fast)")
+    parser.add_argument("--encoder", metavar="HUB_ID|DIR", help="replace every encoder of the recipe")
+    parser.add_argument("--dev", type=Path, metavar="FILE", help="validate on this file instead of folds")
+    _policy(parser)
+    _training(parser)
+
+    parser = command("predict", "predicting", "classify a file or one text", "model", "data?", json=True)
+    parser.add_argument("--text", help="one text, instead of DATA")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="the table to write; its ending sets the format")
+    parser.add_argument("--submission", action="store_true", help="write AbjadMed's Id,Predicted")
+    parser.add_argument("--probabilities", action="store_true", help="add every class's probability")
+    parser.add_argument("--keep-columns", action="store_true", help="copy the input's columns, text included")
+    _policy(parser)
+    _cluster(parser)
+    _columns(parser)
+
+    parser = command("evaluate", "inspecting", "score a model on labelled rows", "model", "data", json=True)
+    parser.add_argument("--question-only", action="store_true", help="cut the answers off first")
+    _policy(parser)
+    _columns(parser)
+
+    parser = command("explain", "predicting", "show the words and the cases behind a prediction", "model", json=True)
+    parser.add_argument("--text", required=True)
+    _cases(parser)
+
+    parser = command("add", "learning", "take in new cases and classes without retraining", "model", "data")
+    _new_model(parser)
+    _descriptions(parser)
+    _columns(parser, group=True)
+
+    parser = command("remove", "learning", "take cases out of the retrieval memory", "model", "data")
+    _new_model(parser)
+    _columns(parser)
+
+    parser = command(
+        "calibrate",
+        "learning",
+        "refit confidence and review on your own traffic, or only set new targets",
+        "model",
+        "data?",
+    )
+    _new_model(parser)
+    _policy(parser)
+    _columns(parser)
+
+    parser = command("recipes", "inspecting", "list the recipes, or print one as TOML", json=True)
+    parser.add_argument(
+        "name", nargs="?", metavar="NAME|MODEL", help="a recipe, or a model folder for the one that made it"
+    )
+
+    parser = command("compare", "comparing", "run recipes side by side on the same splits", "data", json=True)
+    parser.add_argument("--recipes", default="", metavar="A,B,...", help="names or .toml files; `all` for every one")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="results; run again to carry on")
+    parser.add_argument("--test", type=Path, metavar="FILE", help="score on this file instead of a fifth of DATA")
+    parser.add_argument("--seeds", type=_count, default=1, metavar="N", help="train each recipe N times")
+    parser.add_argument(
+        "--encoder", action="append", default=[], metavar="HUB_ID|DIR", help="repeat it to compare encoders"
+    )
+    parser.add_argument("--ablation", action="store_true", help="add HybridMed's ablation: loss, pair input, retrieval")
+    parser.add_argument(
+        "--predictions",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="another system's labels for the test rows",
+    )
+    _training(parser)
+
+    parser = command("audit", "auditing", "write a report on why a model fails and what to try next", "model", "data")
+    parser.add_argument("--out", type=Path, required=True, metavar="REPORT.html")
+    parser.add_argument("--findings", type=Path, metavar="FILE.json", help="the same findings as JSON")
+    parser.add_argument("--suspects", type=Path, metavar="FILE", help="the suspected labels as a table")
+    parser.add_argument("--next-recipe", type=Path, metavar="FILE.toml", help="default: REPORT.next.toml")
+    parser.add_argument("--against", type=Path, metavar="OTHER_MODEL", help="show what changed from this model")
+    parser.add_argument("--question-only", action="store_true", help="cut the answers off first")
+    parser.add_argument("--no-text", action="store_true", help="quote no patient's text")
+    _columns(parser)
+
+    parser = command("export", "learning", "write the same model with its encoders in ONNX", "model")
+    _new_model(parser)
+    parser.add_argument("--int8", action="store_true", help="smaller and quicker; needs --check")
+    parser.add_argument("--check", type=Path, metavar="DATA", help="labelled rows on which to compare the two models")
+    _columns(parser)
+
+    parser = command("serve", "serving", "serve an HTTP API and a web page; the token comes from FARZ_TOKEN", "model")
+    parser.add_argument("--host", default="127.0.0.1", metavar="H", help="any other than loopback needs a token")
+    parser.add_argument("--port", type=int, default=8000, metavar="N")
+    parser.add_argument(
+        "--allow-host", action="append", default=[], metavar="NAME", help="a name under which it is reached"
+    )
+    parser.add_argument("--review-db", type=Path, metavar="FILE", help="keep questions for review in this SQLite file")
+    _policy(parser)
+    _cases(parser)
+    return root
