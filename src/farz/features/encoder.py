@@ -48,6 +48,12 @@ class Reader:
     def read(self, texts: Texts) -> list[Tokens]:
         return [Tokens(one.ids, one.type_ids) for one in self.tokenizer.encode_batch(self.inputs(texts))]
 
+    def untruncated_lengths(self, texts: Texts) -> Array:
+        whole = type(self.tokenizer).from_str(self.description)
+        whole.no_padding()
+        whole.no_truncation()
+        return np.array([len(one.ids) for one in whole.encode_batch(self.inputs(texts))])
+
 
 def padded(rows: Sequence[Tokens], pad: int) -> tuple[Array, Array, Array]:
     """Ids, attention mask and segment types, as long as the longest row."""

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -42,6 +42,8 @@ def mixed_precision(device: torch.device, arithmetic: str) -> str:
 
 def attention_choices(device: torch.device, precision: str) -> list[str]:
     """Attention implementations to try, fastest first."""
+    if device.type == "cpu" and precision == "bf16":  # SDPA's bf16 backward pass is a third slower on a CPU
+        return ["eager"]
     flash = device.type == "cuda" and precision == "bf16" and find_spec("flash_attn") is not None
     return ["flash_attention_2"] * flash + ["sdpa", "eager"]
 
@@ -81,7 +83,9 @@ class TorchNetwork(torch.nn.Module):
         self.device, self.pooling = device or best_device(), settings.pooling
         self.precision = mixed_precision(self.device, settings.arithmetic if training else "fp32")
         with _explained(name):
-            self.body = _load(name, attention_choices(self.device, self.precision))
+            self.body = _load(
+                name, attention_choices(self.device, self.precision), getattr(settings, "attention_dropout", True)
+            )
         self.pad = self.body.config.pad_token_id or 0
         self.has_segments = getattr(self.body.config, "type_vocab_size", 0) > 1
         self.to(self.device).eval()
@@ -123,18 +127,23 @@ class TorchNetwork(torch.nn.Module):
     def for_prediction(self) -> None:
         """Leave mixed precision behind, so that the model predicts the same before and after it is saved."""
         self.precision = "no"
-        if self.body.config._attn_implementation == "flash_attention_2":
+        self.float()
+        with suppress(ValueError):  # a model without SDPA keeps what it has
             self.body.set_attn_implementation("sdpa")
 
     def save(self, folder: Path) -> None:
         self.body.save_pretrained(folder)
 
 
-def _load(name: str, attentions: list[str]) -> Any:
+def _load(name: str, attentions: list[str], attention_dropout: bool) -> Any:
+    config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+    if not attention_dropout:  # on a CPU, drawing its masks is a quarter of the time on long texts
+        config.attention_probs_dropout_prob = config.attention_dropout = 0.0
     for attention in attentions:
         try:
             body, report = AutoModel.from_pretrained(
                 name,
+                config=config,
                 attn_implementation=attention,
                 dtype=torch.float32,
                 trust_remote_code=False,

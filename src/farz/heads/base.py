@@ -34,11 +34,6 @@ class Examples:
     def sums(self) -> sparse.csr_array:
         return self.vectors.sums(self.y, self.classes)
 
-    def balance(self, power: float) -> Array:
-        """Row weights of 1 / (class size) ** power, with a mean of one."""
-        weights = self.sizes[self.y] ** -power
-        return (weights / weights.mean()).astype(np.float32)
-
 
 class Head(ABC):
     """A frozen dataclass of `settings` and arrays, which is all that gets saved."""

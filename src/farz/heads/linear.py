@@ -31,7 +31,7 @@ class LinearHead(Head):
         for block in np.array_split(np.arange(examples.classes), min(blocks, -(-examples.classes // 16))):
             signs = np.where(examples.y[:, None] == block, np.float32(1), np.float32(-1))
             dual = squared_hinge(
-                vectors, signs, examples.balance(settings.balance), settings.penalty, settings.iterations
+                vectors, signs, _row_weights(settings, examples), settings.penalty, settings.iterations
             )
             weights[vectors.columns, block[0] : block[-1] + 1] = vectors.back(dual)
             bias[block] = dual.sum(axis=0)
@@ -41,6 +41,13 @@ class LinearHead(Head):
         weights = self.weights.take(vectors.columns, axis=0, mode="clip").astype(np.float32)
         weights[vectors.columns >= len(self.weights)] = 0  # features that came with added cases
         return vectors.dot(weights) + self.bias
+
+
+def _row_weights(settings: Linear, examples: Examples) -> Array:
+    """Weights with a mean of one. Counting a row several times is what oversampling means to a linear model."""
+    times = np.where(np.isin(examples.y, settings.oversample_classes), settings.oversample_times, 1)
+    weights = times * examples.sizes[examples.y] ** -settings.balance
+    return (weights / weights.mean()).astype(np.float32)
 
 
 def squared_hinge(vectors: Vectors, signs: Array, row_weights: Array, penalty: float, iterations: int) -> Array:
@@ -87,7 +94,7 @@ def _from_scikit_learn(settings: Linear, examples: Examples) -> tuple[Array, Arr
         "complement": ComplementNB(alpha=penalty),
     }[settings.solver]
     with warnings.catch_warnings(action="ignore"):  # the number of iterations is a setting, not a surprise
-        estimator.fit(vectors.matrix(), examples.y, sample_weight=examples.balance(settings.balance))
+        estimator.fit(vectors.matrix(), examples.y, sample_weight=_row_weights(settings, examples))
     found = estimator.feature_log_prob_ if settings.solver == "complement" else estimator.coef_
     intercept = getattr(estimator, "intercept_", 0.0)
     if len(found) == 1:

@@ -46,7 +46,7 @@ class Memory(Growable):
         return vectors.projected
 
 
-def _fair_share(y: Array, total: int) -> Array:
+def fair_share(y: Array, total: int) -> Array:
     """The first rows of each class, in class order: about `total` in all, with large classes giving way first."""
     order, sizes = np.argsort(y, kind="stable"), np.bincount(y)
     rank = np.arange(len(y)) - offsets_of(sizes)[y[order]]
@@ -59,14 +59,14 @@ class NeighboursHead(Memory):
     @classmethod
     def fit(cls, settings: Any, examples: Examples) -> Self:
         shuffled = np.random.default_rng(examples.seed).permutation(len(examples.y))
-        rows = shuffled[_fair_share(examples.y[shuffled], settings.capacity)]
+        rows = shuffled[fair_share(examples.y[shuffled], settings.capacity)]
         kept = examples.vectors.projected[rows]
         kept *= 127 / np.maximum(np.abs(kept).max(axis=1, keepdims=True), 1e-12)
         return cls(settings, kept.round().astype(np.int8), examples.y[rows], examples.cases[rows], examples.classes)
 
     @cached_property
     def _voters(self) -> tuple[Array, Array, Array]:
-        rows = _fair_share(self.y, self.settings.voters)
+        rows = fair_share(self.y, self.settings.voters)
         present, starts = np.unique(self.y[rows], return_index=True)
         return np.ascontiguousarray(unit(self.stored[rows].astype(np.float32)).T), present, starts
 

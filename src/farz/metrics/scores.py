@@ -56,6 +56,13 @@ def interval(samples: Array) -> list[float]:
     return [float(bound) for bound in np.quantile(samples, [0.025, 0.975])]
 
 
+def share_interval(hits: int, rows: int) -> list[float]:
+    """Wilson's 95% interval for a share."""
+    z = 1.96
+    margin = z * np.sqrt(hits * (rows - hits) / rows + z**2 / 4)
+    return [float((hits + z**2 / 2 + sign * margin) / (rows + z**2)) for sign in (-1, 1)]
+
+
 def paired_difference(y: Array, first: Array, second: Array, among: Array | None = None) -> dict[str, Any]:
     """Macro-F1 of `first` less that of `second`, each a mean over its runs (rows of the array), on the same rows.
 

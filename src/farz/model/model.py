@@ -89,16 +89,16 @@ class Model:
             found += self.predictions(reading, self.decide(reading), ids[rows[0] : rows[-1] + 1], probabilities)
         return found
 
-    def assess(self, texts: Texts, without: Sequence[str] = ()) -> Verdicts:
-        """The decisions as arrays. The members named in `without` are switched off."""
-        pieces = [(rows, self.decide(self.read(batch, without))) for rows, batch in texts.batches()]
+    def assess(self, texts: Texts) -> Verdicts:
+        """The decisions as arrays."""
+        pieces = [(rows, self.decide(self.read(batch))) for rows, batch in texts.batches()]
         return Verdicts.gather(pieces, len(texts), len(self.classes))
 
     def usable_part(self, texts: Texts) -> Texts:
         """A model that was trained without answers reads the questions alone."""
         return texts if ANSWERED in self.views or not texts.has_answer.any() else texts.without_answers()
 
-    def read(self, whole: Texts, without: Sequence[str] = ()) -> Reading:
+    def read(self, whole: Texts) -> Reading:
         texts = self.usable_part(whole)
         gathered: dict[str, list[Array]] = {}
         signals = np.empty(0)
@@ -107,21 +107,26 @@ class Model:
             signals = signals if found is None else found
             for name, values in own.items():
                 gathered.setdefault(name, []).append(values)
-        scores = {name: np.mean(folds, axis=0) for name, folds in gathered.items() if name not in without}
-        rows = {
-            ANSWERED: np.flatnonzero(texts.has_answer),
-            QUESTION: np.flatnonzero(texts.has_question & ~texts.has_answer),
-        }
-        rows = {view: places for view, places in rows.items() if len(places)}
-        logits = np.zeros((len(texts), len(self.classes)), np.float32)
-        for view, places in rows.items():
-            logits[places] = self.views[view].logits({name: own[places] for name, own in scores.items()}, self.sizes)
+        scores = {name: np.mean(folds, axis=0) for name, folds in gathered.items()}
+        views = {ANSWERED: texts.has_answer, QUESTION: texts.has_question & ~texts.has_answer}
+        rows = {view: np.flatnonzero(inside) for view, inside in views.items() if inside.any()}
+        logits = self._blended(scores, rows, len(texts))
         keys, decided = self._decided
         if len(keys):
             at = find(texts.keys, keys)
             again = np.flatnonzero(at >= 0)
             logits[again, decided[at[again]]] = logits[again].max(axis=1) + _DECIDED_LEAD
         return Reading(whole, scores, signals, logits, rows)
+
+    def _blended(self, scores: Scores, rows: dict[str, Array], count: int) -> Array:
+        logits = np.zeros((count, len(self.classes)), np.float32)
+        for view, places in rows.items():
+            logits[places] = self.views[view].logits({name: own[places] for name, own in scores.items()}, self.sizes)
+        return logits
+
+    def without_retrieval(self, reading: Reading) -> Reading:
+        scores = {name: reading.scores[name] for name in self.recipe.without_retrieval}
+        return replace(reading, logits=self._blended(scores, reading.rows, len(reading.texts)))
 
     @cached_property
     def _decided(self) -> tuple[Array, Array]:
@@ -144,10 +149,6 @@ class Model:
         rules = self.policy.rules
         hit = rules.mentioned(texts) | verdicts.candidates[:, rules.guarded(self.classes)].any(axis=1)
         return replace(verdicts, reasons=np.maximum(verdicts.reasons, RULE * hit))
-
-    @property
-    def retrieval_members(self) -> list[str]:
-        return [name for name in self.recipe.voters if self.recipe.members[name].head in ("neighbours", "vote")]
 
     @property
     def entropy_member(self) -> str | None:

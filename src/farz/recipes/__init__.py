@@ -65,6 +65,11 @@ class Recipe:
         return [name for name, member in self.members.items() if member.weight]
 
     @property
+    def without_retrieval(self) -> list[str]:
+        """The voters that do not look up cases, or all of them if that would leave none."""
+        return [name for name in self.voters if self.members[name].head not in ("neighbours", "vote")] or self.voters
+
+    @property
     def encoders(self) -> dict[str, settings.Frozen]:
         return {name: part for name, part in self.representations.items() if isinstance(part, settings.Frozen)}
 

@@ -15,10 +15,10 @@ Fraction = Annotated[float, "from 0 to under 1", lambda value: 0 <= value < 1]
 class Ngrams:
     kind: str = "ngrams"
     shortest: Count = 2
-    longest: Count = 5
+    longest: Count = 4
     word_weight: Amount = 1.0
-    pair_weight: Amount = 1.0
-    telling: Amount = 0.5
+    pair_weight: Amount = 1.5
+    telling: Amount = 0.4
     max_features: Count = 1_000_000
 
 
@@ -54,6 +54,7 @@ class Tuned(Frozen):
     step_tokens: Count = 4096
     freeze_embeddings: bool = False
     freeze_layers: Whole = 0
+    attention_dropout: bool = True
     oversample_under: Whole = 0
     oversample_classes: list[str | int] = field(default_factory=list)
     oversample_times: Count = 2
@@ -75,7 +76,9 @@ class Linear(Member):
     solver: Literal["hinge", "svc", "sgd", "logistic", "complement"] = "hinge"
     penalty: Positive = 1.0
     balance: Share = 0.5
-    iterations: Count = 20
+    iterations: Count = 16
+    oversample_classes: list[str | int] = field(default_factory=list)
+    oversample_times: Count = 2
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from farz.training.regression import fit_softmax, sample
 
 UNFAMILIAR_SHARE = 0.03
 """This share of genuine held-out rows, the least usual ones, is given up as unfamiliar."""
-_SIGNAL_WEIGHTS = np.array([1.0, 1.0, 1.0])
+_SIGNAL_WEIGHTS = np.array([2.0, 1.0, 1.0])
 SIGNALS = len(_SIGNAL_WEIGHTS)
 
 

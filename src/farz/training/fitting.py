@@ -157,18 +157,23 @@ def train(
 
 
 def _fit_members(recipe: Recipe, classes: Classes, layout: Layout, workers: Local) -> dict[str, list[branches.Fitted]]:
-    fits = {}
-    for name, part in recipe.representations.items():
-        if isinstance(part, Tuned):
-            listed = classes.positions(map(tidy, part.oversample_classes))
-            if (listed < 0).any():
-                raise unknown(
-                    "class in oversample_classes:", part.oversample_classes[listed.argmin()], map(str, classes.labels)
-                )
-            part = replace(part, oversample_classes=listed.tolist())
-        found = branches.fit_all(name, part, recipe.members_on(name), layout.corpus, layout.splits, workers)
-        fits[name] = found
-    return fits
+    def by_position(part: Any) -> Any:
+        """Below this point, classes are known by position alone."""
+        labels = getattr(part, "oversample_classes", [])
+        listed = classes.positions(map(tidy, labels))
+        if (listed < 0).any():
+            raise unknown("class in oversample_classes:", labels[listed.argmin()], map(str, classes.labels))
+        return replace(part, oversample_classes=listed.tolist()) if labels else part
+
+    members = {
+        on: {name: by_position(member) for name, member in recipe.members_on(on).items()}
+        for on in recipe.representations
+    }
+    parts = {name: by_position(part) for name, part in recipe.representations.items()}
+    return {
+        name: branches.fit_all(name, part, members[name], layout.corpus, layout.splits, workers)
+        for name, part in parts.items()
+    }
 
 
 def _fit_views(
@@ -183,7 +188,6 @@ def _fit_views(
     measured = [[one.signals for one in found if one.signals is not None] for found in fits.values()]
     signals = np.vstack(next((found for found in reversed(measured) if found), [np.empty((0, calibrating.SIGNALS))]))
     growable = [name for name, member in recipe.members.items() if issubclass(head_class(member.head), Growable)]
-    plain = [name for name in recipe.voters if recipe.members[name].head not in ("neighbours", "vote")] or recipe.voters
     # The papers' recipes choose their label as published, unless the user states another class mix.
     by_probability = recipe.blend.method != "learned" and mix.kind != "train"
     trusted = np.bincount(corpus.y[scored], minlength=len(sizes)) > 0
@@ -196,7 +200,9 @@ def _fit_views(
         logits = log_softmax(logits).astype(np.float32)
         calibration = calibrating.fit(logits, signals[at], y, mix, trusted, by_probability, corpus.seed)
         view = View(blend, blending.learned(growable, own, y, mix, corpus.seed), calibration, sizes)
-        without = calibration.scale.apply(blend.logits({member: own[member] for member in plain}, sizes), sizes)[1]
+        without = calibration.scale.apply(
+            blend.logits({member: own[member] for member in recipe.without_retrieval}, sizes), sizes
+        )[1]
         summary = (
             headline(y, calibration.decide(logits, signals[at], sizes, policy), mix.row_weights()[y])
             if len(y)

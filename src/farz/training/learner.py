@@ -58,6 +58,14 @@ class Learner:
             below = settings.freeze_embeddings or settings.freeze_layers > 0
             frozen = int(layer[1]) < settings.freeze_layers if layer else below and "embeddings" in name
             weight.requires_grad_(not frozen)
+        self.frozen = [
+            part
+            for part in self.network.modules()
+            if (own := list(part.parameters())) and not any(weight.requires_grad for weight in own)
+        ]
+        for part in self.frozen:
+            if isinstance(part, torch.nn.Linear) and self.network.precision == "bf16":
+                part.bfloat16()  # once, where autocast would do it at every step
         self.model = _Classifier(self.network, settings, sizes).to(self.accelerator.device)
         self.weights = {name: weight for name, weight in self.model.named_parameters() if weight.requires_grad}
         groups = [
@@ -85,6 +93,8 @@ class Learner:
         rank, processes = self.accelerator.process_index, self.accelerator.num_processes
         torch.manual_seed(hash((seed, number, rank)) % 2**32)  # so that a resumed run draws the same dropout
         self.model.train()
+        for part in self.frozen:
+            part.eval()
         mine = np.arange(len(rows))[rank::processes]
         # Contrastive rows are compared with each other, so they cannot be split.
         most = 10**9 if self.settings.loss == "contrastive" else self.settings.step_tokens

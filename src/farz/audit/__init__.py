@@ -1,0 +1,1 @@
+"""The error audit: findings, and the reports that show them."""
