@@ -25,7 +25,9 @@ RATES = {
 def choose_rate(paper: str, train: Path, out: Path, priors: str) -> dict[str, float]:
     def validation_score(rate: dict[str, float]) -> float:
         try:
-            model = farz.train(train, paper, encoder=MINILM, settings=SCALED_DOWN | rate, priors=priors, checkpoints=out / "encoders")
+            model = farz.train(
+                train, paper, encoder=MINILM, settings=SCALED_DOWN | rate, priors=priors, checkpoints=out / "encoders"
+            )
         except TrainingError:
             return 0.0
         score = next(iter(model.training["validation"].values()))["macro_f1"]
@@ -53,7 +55,9 @@ def run() -> int:
         if name in recipes.names() and name != "best":
             settings = {key: value for key, value in SCALED_DOWN.items() if recipe.has_setting(key)}
             if recipe.has_setting("lr"):
-                settings |= choose_rate("metaswarm" if name == "metaswarm" else "hybridmed", train, args.out, args.priors)
+                settings |= choose_rate(
+                    "metaswarm" if name == "metaswarm" else "hybridmed", train, args.out, args.priors
+                )
             recipe = recipe.changed(settings | ({"prefix": ""} if recipe.encoders else {}))
         files.append(args.out / f"{recipe.name}.toml")
         files[-1].write_text(tomli_w.dumps(recipe.to_dict()))

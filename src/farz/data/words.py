@@ -31,10 +31,16 @@ class Words:
         folded = fold("\n".join(tokens)).split("\n")
         words, word_ids, word_offsets = _number(token.split() for token in folded)
         lengths = np.diff(word_offsets)[token_ids]
-        ids = word_ids[ranges(word_offsets[token_ids], lengths)]
         letters = np.frombuffer("".join(f" {word} " for word in words).encode("utf-32-le"), np.uint32)
-        bounds = offsets_of(np.fromiter(map(len, words), np.int64, len(words)) + 2)
-        return cls(letters, bounds, hash_sequences(letters, bounds), ids, offsets_of(lengths)[token_offsets])
+        widths = np.fromiter(map(len, words), np.int64, len(words)) + 2
+        bounds = offsets_of(widths)
+        hashes = hash_sequences(letters, bounds)
+        # Numbering words by their hash fixes the order of every later sum, so that a text's scores are the same
+        # to the last bit whatever it is batched with.
+        order = np.argsort(hashes)
+        ids = np.argsort(order).astype(np.int32)[word_ids][ranges(word_offsets[token_ids], lengths)]
+        letters = letters[ranges(bounds[order], widths[order])]
+        return cls(letters, offsets_of(widths[order]), hashes[order], ids, offsets_of(lengths)[token_offsets])
 
     @property
     def lengths(self) -> Array:

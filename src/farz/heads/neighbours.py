@@ -60,23 +60,34 @@ class NeighboursHead(Memory):
     def fit(cls, settings: Any, examples: Examples) -> Self:
         shuffled = np.random.default_rng(examples.seed).permutation(len(examples.y))
         rows = shuffled[fair_share(examples.y[shuffled], settings.capacity)]
-        kept = examples.vectors.projected[rows]
-        kept *= 127 / np.maximum(np.abs(kept).max(axis=1, keepdims=True), 1e-12)
-        return cls(settings, kept.round().astype(np.int8), examples.y[rows], examples.cases[rows], examples.classes)
+        kept = _quantised(examples.vectors.projected[rows]).astype(np.int8)
+        return cls(settings, kept, examples.y[rows], examples.cases[rows], examples.classes)
 
     @cached_property
-    def _voters(self) -> tuple[Array, Array, Array]:
+    def _voters(self) -> tuple[Array, Array, Array, Array]:
         rows = fair_share(self.y, self.settings.voters)
-        present, starts = np.unique(self.y[rows], return_index=True)
-        return np.ascontiguousarray(unit(self.stored[rows].astype(np.float32)).T), present, starts
+        voters = self.stored[rows].astype(np.float32)
+        return np.ascontiguousarray(voters.T), _inverse_lengths(voters), *np.unique(self.y[rows], return_index=True)
 
     def scores(self, vectors: Vectors) -> Array:
-        voters, present, starts = self._voters
+        voters, scale, present, starts = self._voters
         result = np.zeros((len(vectors), self.classes), np.float32)
         for start in range(0, len(vectors) if len(present) else 0, _QUERIES):
             some = slice(start, start + _QUERIES)
-            result[some, present] = np.maximum.reduceat(vectors.projected[some] @ voters, starts, axis=1)
+            queries = _quantised(vectors.projected[some])
+            products = queries @ voters
+            products *= scale
+            result[some, present] = np.maximum.reduceat(products, starts, axis=1) * _inverse_lengths(queries)[:, None]
         return result
+
+
+def _quantised(rows: Array) -> Array:
+    """Whole numbers up to 127. Their products add up exactly, in whatever order a matrix library takes them."""
+    return np.rint(rows * (127 / np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-12)))
+
+
+def _inverse_lengths(rows: Array) -> Array:
+    return 1 / np.sqrt(np.maximum(np.einsum("ij,ij->i", rows, rows), 1))
 
 
 class VoteHead(Memory):

@@ -11,10 +11,12 @@ from farz.data import writing
 from farz.data.columns import Columns
 from farz.data.dataset import Dataset, batches
 from farz.data.reading import Row, open_table
+from farz.data.texts import Texts
 from farz.model.model import Model
 from farz.model.prediction import FIELDS, Prediction
 
 _BATCH_ROWS = 8192
+Watcher = Callable[[Texts, list[Prediction]], None]
 Mapper = Callable[[Callable[[Model, Any], Any], Model, Iterable[Any]], Iterator[Any]]
 
 
@@ -23,10 +25,13 @@ def _one_by_one(task: Callable[[Model, Any], Any], model: Model, items: Iterable
 
 
 def _classify(
-    model: Model, batch: tuple[Dataset, list[Row]], probabilities: bool
+    model: Model, batch: tuple[Dataset, list[Row]], probabilities: bool, watch: Watcher | None
 ) -> tuple[list[Prediction], list[Row]]:
     rows, cells = batch
-    return model.predict(rows.texts, rows.ids, probabilities), cells
+    found = model.predict(rows.texts, rows.ids, probabilities)
+    if watch:
+        watch(rows.texts, found)
+    return found, cells
 
 
 def classify_table(
@@ -39,7 +44,7 @@ def classify_table(
     probabilities: bool = False,
     keep_columns: bool = False,
     mapper: Mapper = _one_by_one,
-    watch: Callable[[Dataset], None] | None = None,
+    watch: Watcher | None = None,
 ) -> dict[str, int]:
     """Write one row for each row of `data`, in order. Returns how many there were, and how many need review."""
     writing.check_ending(out)
@@ -47,13 +52,11 @@ def classify_table(
 
     def inputs() -> Iterator[tuple[Dataset, list[Row]]]:
         for rows, cells in batches(table, columns, _BATCH_ROWS, labelled=False):
-            if watch:
-                watch(rows)
             yield rows, cells if keep_columns else [()] * len(rows)
 
     def results() -> Iterator[tuple[Prediction, Row]]:
         with progress.bar(None, "Classifying", "row") as bar:
-            for found, cells in mapper(partial(_classify, probabilities=probabilities), model, inputs()):
+            for found, cells in mapper(partial(_classify, probabilities=probabilities, watch=watch), model, inputs()):
                 counts["rows"] += len(found)
                 counts["review"] += sum(one.review for one in found)
                 bar.update(len(found))

@@ -1,0 +1,188 @@
+"""The application: prediction, explanation, files and the page."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from importlib.resources import files
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+from fastapi import FastAPI, HTTPException, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, PlainTextResponse
+
+from farz import __version__
+from farz.data.columns import Columns
+from farz.data.dataset import Id
+from farz.data.reading import open_table
+from farz.data.texts import MAX_CHARACTERS, Texts
+from farz.errors import DataError
+from farz.model import explanation
+from farz.model.model import Model
+from farz.model.prediction import Prediction
+from farz.model.tables import classify_table
+from farz.server import limits, review, schemas
+from farz.server.batcher import Batcher
+from farz.server.guards import UPLOAD_PATH, Guards, busy
+from farz.server.metrics import Metrics
+from farz.server.queue import ReviewQueue
+from farz.server.uploads import check_workbook
+
+_PAGE = {"/": ("index.html", "text/html"), "/page.css": ("page.css", "text/css")} | {
+    f"/{name}": (name, "text/javascript") for name in ("page.js", "words.js")
+}
+_PROBLEMS: dict[int | str, dict[str, Any]] = {
+    status: {"model": schemas.Problem} for status in (400, 401, 403, 404, 408, 409, 413, 422, 429)
+}
+_UPLOAD = {
+    "requestBody": {
+        "required": True,
+        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+    }
+}
+Name = Annotated[str | None, Query(max_length=200)]
+
+
+class _SlowLane:
+    """Explanations and files run one at a time, on a thread of their own, so that predictions do not wait for them."""
+
+    def __init__(self) -> None:
+        self.thread, self.inside = ThreadPoolExecutor(1), 0
+
+    @asynccontextmanager
+    async def place(self) -> AsyncIterator[None]:
+        if self.inside >= limits.SLOW_REQUESTS:
+            raise busy()
+        self.inside += 1
+        try:
+            yield
+        finally:
+            self.inside -= 1
+
+    async def run(self, work: Callable[[], Any]) -> Any:
+        return await asyncio.get_running_loop().run_in_executor(self.thread, work)
+
+
+def create_app(
+    model: Model,
+    token: str | None = None,
+    hosts: Iterable[str] = (),
+    queue: ReviewQueue | None = None,
+    cases: explanation.CaseTexts | None = None,
+) -> FastAPI:
+    app = FastAPI(title="farz", version=__version__, docs_url=None, redoc_url=None, responses=_PROBLEMS)
+    metrics, fingerprint, slow = Metrics(), model.fingerprint or "unsaved", _SlowLane()
+    app.add_middleware(Guards, token=token, hosts=hosts, metrics=metrics)
+
+    def record(texts: Texts, found: list[Prediction]) -> None:
+        if queue:
+            queue.put(texts, found, fingerprint)
+        metrics.predicted(found)
+
+    def classify(given: list[str], ids: list[Id]) -> list[Prediction]:
+        texts = Texts.parse(given)
+        record(texts, found := model.predict(texts, ids))
+        return found
+
+    batcher = Batcher(classify)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        # FastAPI's own answer would quote the input.
+        problems = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors()[:3])
+        return JSONResponse({"detail": "; ".join(problems)}, 422)
+
+    @app.exception_handler(DataError)
+    async def unusable(request: Request, error: DataError) -> Response:
+        return JSONResponse({"detail": str(error)}, 422)
+
+    @app.post("/v1/predict", response_model=schemas.PredictResponse)
+    async def predict(request: schemas.PredictRequest) -> Response:
+        """Classify texts. Those marked for review also join the queue, where there is one."""
+        if request.ids is not None and len(request.ids) != len(request.texts):
+            raise HTTPException(
+                422, f"There are {len(request.ids)} ids for {len(request.texts)} texts. Give one for each."
+            )
+        found = (
+            await batcher.predict(request.texts, request.ids or [None] * len(request.texts)) if request.texts else []
+        )
+        rows = [one.to_dict() | ({} if request.ids else {"id": row}) for row, one in enumerate(found)]
+        return JSONResponse({"predictions": rows, "model": fingerprint})
+
+    @app.post("/v1/explain", response_model=schemas.Explanation, response_model_exclude_unset=True)
+    async def explain(request: schemas.ExplainRequest) -> Any:
+        """The words, the members' votes and the similar cases behind one prediction."""
+        async with slow.place():
+            return await slow.run(lambda: explanation.explain(model, request.text, cases))
+
+    @app.post(UPLOAD_PATH, response_class=Response, responses=review.FILE, openapi_extra=_UPLOAD)
+    async def classify_file(
+        request: Request, format: review.Format, text_column: Name = None, sheet: Name = None
+    ) -> Response:
+        """Send a table as the body, and get it back with each row's prediction in front."""
+        async with slow.place():
+            with TemporaryDirectory() as folder:
+                source, out = Path(folder) / f"upload.{format}", Path(folder) / f"classified.{format}"
+                with source.open("wb") as file:
+                    async for piece in request.stream():
+                        file.write(piece)
+                await slow.run(lambda: classify_upload(source, out, Columns(text=text_column, sheet=sheet)))
+                return review.download(out)
+
+    def classify_upload(source: Path, out: Path, columns: Columns) -> None:
+        if source.suffix == ".xlsx":
+            check_workbook(source)
+        rows = open_table(source, columns)
+        columns.locate(rows.header, rows.source, labelled=False)
+        if sum(1 for _ in islice(rows.rows, limits.UPLOAD_ROWS + 1)) > limits.UPLOAD_ROWS:
+            raise DataError(f"The file has over {limits.UPLOAD_ROWS:,} rows. Split it, or use `farz predict`.")
+        classify_table(model, source, out, columns, keep_columns=True, watch=record)
+
+    @app.get("/v1/model")
+    async def about() -> schemas.ModelInfo:
+        """The model's classes and targets, and the service's limits."""
+        classes = zip(model.classes.labels, model.classes.names, model.sizes.tolist(), strict=True)
+        return schemas.ModelInfo(
+            model=fingerprint,
+            recipe=model.recipe.name,
+            classes=[schemas.Class(label=label, name=name, rows=rows) for label, name, rows in classes],
+            precision=model.policy.precision,
+            coverage=model.policy.coverage,
+            review_queue=queue is not None,
+            limits={
+                "text_characters": MAX_CHARACTERS,
+                "texts": limits.BATCH_TEXTS,
+                "body_bytes": limits.BODY_BYTES,
+                "upload_bytes": limits.UPLOAD_BYTES,
+            },
+        )
+
+    @app.get("/healthz")
+    async def health() -> schemas.Health:
+        return schemas.Health(status="ok")
+
+    @app.get("/metrics", response_class=PlainTextResponse)
+    async def prometheus() -> Response:
+        return PlainTextResponse(metrics.text())
+
+    for path, (name, kind) in _PAGE.items():
+        app.add_api_route(
+            path, _constant((files("farz.server") / "page" / name).read_bytes(), kind), include_in_schema=False
+        )
+    if queue:
+        app.include_router(review.routes(queue, model.classes))
+    if token:
+        described = app.openapi()
+        described["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        described["security"], described["paths"]["/healthz"]["get"]["security"] = [{"token": []}], []
+    return app
+
+
+def _constant(content: bytes, kind: str) -> Callable[[], Any]:
+    async def send() -> Response:
+        return Response(content, media_type=kind)
+
+    return send

@@ -1,0 +1,63 @@
+"""Requests that arrive while the model is busy are classified together."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from farz.data.dataset import Id
+from farz.model.prediction import Prediction
+from farz.server import limits
+from farz.server.guards import busy
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    texts: Sequence[str]
+    ids: Sequence[Id]
+    result: asyncio.Future[list[Prediction]]
+
+    @property
+    def characters(self) -> int:
+        return sum(map(len, self.texts))
+
+
+class Batcher:
+    """One thread runs the model. A lone request never waits for company."""
+
+    def __init__(self, classify: Callable[[list[str], list[Id]], list[Prediction]]) -> None:
+        self.classify, self.thread = classify, ThreadPoolExecutor(1)
+        self.waiting: deque[_Waiting] = deque()
+        self.characters = 0
+        self.draining: asyncio.Task[None] | None = None
+
+    async def predict(self, texts: Sequence[str], ids: Sequence[Id]) -> list[Prediction]:
+        request = _Waiting(texts, ids, asyncio.get_running_loop().create_future())
+        if self.characters + request.characters > limits.WAITING_CHARACTERS:
+            raise busy()
+        self.characters += request.characters
+        self.waiting.append(request)
+        if self.draining is None or self.draining.done():
+            self.draining = asyncio.create_task(self._drain())
+        return await request.result
+
+    async def _drain(self) -> None:
+        while self.waiting:
+            batch = [self.waiting.popleft()]
+            room = limits.BATCH_TEXTS - len(batch[0].texts)
+            while self.waiting and (room := room - len(self.waiting[0].texts)) >= 0:
+                batch.append(self.waiting.popleft())
+            texts, ids = [text for one in batch for text in one.texts], [id for one in batch for id in one.ids]
+            work = asyncio.get_running_loop().run_in_executor(self.thread, self.classify, texts, ids)
+            await asyncio.wait([work])
+            start = 0
+            for one in batch:
+                self.characters -= one.characters
+                own, start = slice(start, start + len(one.texts)), start + len(one.texts)
+                if one.result.cancelled():
+                    continue
+                if error := work.exception():
+                    one.result.set_exception(error)
+                else:
+                    one.result.set_result(work.result()[own])

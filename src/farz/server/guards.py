@@ -1,0 +1,130 @@
+"""What every request passes before the application sees it."""
+
+import asyncio
+import logging
+import secrets
+import time
+import traceback
+from collections.abc import Iterable
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from farz.server import limits
+from farz.server.metrics import Metrics
+
+log = logging.getLogger(__name__)
+UPLOAD_PATH = "/v1/classify-file"
+_PUBLIC = {"/", "/page.js", "/page.css", "/words.js", "/healthz", "/openapi.json"}
+_HEADERS = [
+    (
+        b"content-security-policy",
+        b"default-src 'self'; img-src data:; frame-ancestors 'none'; form-action 'none'; base-uri 'none'",
+    ),
+    (b"x-content-type-options", b"nosniff"),
+    (b"cache-control", b"no-store"),
+    (b"referrer-policy", b"same-origin"),
+]
+
+
+def busy() -> HTTPException:
+    return HTTPException(429, "The service is busy. Try again in a second.", {"Retry-After": "1"})
+
+
+def _address(host: str) -> IPv4Address | IPv6Address | None:
+    try:
+        return ip_address(host)
+    except ValueError:
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    address = _address(host)
+    return host == "localhost" or bool(address and address.is_loopback)
+
+
+def hostname(authority: str) -> str:
+    try:
+        return urlsplit(authority if "//" in authority else f"//{authority}").hostname or ""
+    except ValueError:
+        return ""
+
+
+class Guards:
+    def __init__(self, app: ASGIApp, token: str | None, hosts: Iterable[str], metrics: Metrics) -> None:
+        self.app, self.metrics, self.hosts = app, metrics, set(map(hostname, hosts)) - {""}
+        self.token = token.encode() if token else None
+        self.in_flight = 0
+
+    def _check(self, scope: Scope, headers: Headers, most: int) -> None:
+        authority = headers.get("host", "").lower()
+        host, public = hostname(authority), scope["path"] in _PUBLIC
+        # A foreign page can point its own name at this address, but cannot make a browser send a bare address.
+        if not (is_loopback(host) or host in self.hosts or (self.token and _address(host))):
+            raise HTTPException(403, "This host name is not allowed. Start the service with --allow-host NAME.")
+        origin = headers.get("origin")
+        own = origin is None or origin.lower().partition("://")[2] == authority or hostname(origin) in self.hosts
+        if not own or (not public and headers.get("sec-fetch-site", "none") not in ("same-origin", "none")):
+            raise HTTPException(403, "Requests from other web pages are refused.")
+        scheme, _, given = headers.get("authorization", "").partition(" ")
+        if (
+            self.token
+            and not public
+            and not (scheme.lower() == "bearer" and secrets.compare_digest(given.encode("latin-1"), self.token))
+        ):
+            raise HTTPException(401, "Send the token as Authorization: Bearer TOKEN.", {"WWW-Authenticate": "Bearer"})
+        if int(headers.get("content-length", 0)) > most:
+            raise _too_large(most)
+        if self.in_flight >= limits.REQUESTS_IN_FLIGHT and scope["path"] not in ("/healthz", "/metrics"):
+            raise busy()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self.app(scope, receive, send)
+            return
+        most = limits.UPLOAD_BYTES if scope["path"] == UPLOAD_PATH else limits.BODY_BYTES
+        started, status, received, whole = time.monotonic(), 0, 0, False
+
+        async def counted() -> Message:
+            nonlocal received, whole
+            try:
+                async with asyncio.timeout(None if whole else started + limits.BODY_SECONDS - time.monotonic()):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(408, f"The body took over {limits.BODY_SECONDS} seconds to arrive.") from None
+            received, whole = received + len(message.get("body", b"")), not message.get("more_body")
+            if received > most:
+                raise _too_large(most)
+            return message
+
+        async def stamped(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status, message["headers"] = message["status"], [*message["headers"], *_HEADERS]
+            await send(message)
+
+        try:
+            self._check(scope, Headers(scope=scope), most)
+            self.in_flight += 1
+            try:
+                await self.app(scope, counted, stamped)
+            finally:
+                self.in_flight -= 1
+        except HTTPException as refusal:
+            await JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)(
+                scope, receive, stamped
+            )
+        except Exception as error:  # an error's message may quote a patient, so only its kind and place are logged
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            log.error("A request failed: %s in %s, line %s.", type(error).__name__, place.filename, place.lineno)
+            if not status:
+                await JSONResponse({"detail": "The service failed. See its log."}, 500)(scope, receive, stamped)
+        self.metrics.request(getattr(scope.get("route"), "path", "other"), status, time.monotonic() - started)
+
+
+def _too_large(most: int) -> HTTPException:
+    return HTTPException(413, f"The body is over the limit of {most // 2**20} MiB. Send less at a time.")
