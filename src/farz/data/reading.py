@@ -14,6 +14,7 @@ from farz.errors import DataError
 
 Row = Sequence[Any]
 _HEADER_WITHIN = 30
+_ENCODINGS = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "cp1256": "cp1256"}
 _NO_DELIMITER = "\x1f"
 
 
@@ -55,10 +56,12 @@ def _encoding(path: Path) -> str:
     if len(head) > size:  # a long file is judged by its start, cut between two characters
         cuts = (at for at in range(size, 0, -2) if head[at] < 0x80 and not 0xDC <= head[at + 1] <= 0xDF)
         head = head[: next(cuts, size)]
-    match = from_bytes(head, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1256"], threshold=1).best()
-    if match is None:
+    # Of those that fit, the first: the library's own ranking takes UTF-8 rich in direction marks for Windows-1256.
+    matches = from_bytes(head, cp_isolation=list(_ENCODINGS), threshold=100, preemptive_behaviour=False)
+    fitting = [name for name in _ENCODINGS if any(name in match.could_be_from_charset for match in matches)]
+    if not fitting or (fitting[0] == "cp1256" and "ال".encode() in head):  # damaged UTF-8 fits Windows-1256 too
         raise _undecodable(path)
-    return "utf-8-sig" if match.encoding == "utf_8" else match.encoding
+    return _ENCODINGS[fitting[0]]
 
 
 def _undecodable(path: Path) -> DataError:

@@ -9,6 +9,7 @@ QUESTION_MARKER = "السؤال\n-------\n"
 ANSWER_MARKER = "\n\nالجواب\n-------\n"
 _QUESTION, _ANSWER = fold("السؤال"), fold("الجواب")
 _RULE = re.compile(rf"-(?:[{INVISIBLE}]*-){{2,}}")
+_BLANK = " \t\r\n" + "".join(re.findall(f"[{INVISIBLE}]", "".join(map(chr, [0x61C, *range(0x2000, 0x2070)]))))
 _LONGEST_MARKER = 80
 
 
@@ -29,7 +30,7 @@ def spans(text: str) -> tuple[slice, slice]:
     for rule in _RULE.finditer(text):
         before = text[max(0, rule.start() - _LONGEST_MARKER) : rule.start()]
         # Only the marker's own line is looked at, so that the cache holds markers and is hit.
-        line = before.rstrip().rfind("\n") + 1
+        line = before.rstrip(_BLANK).rfind("\n") + 1
         word, distance = _marker(before[line:])
         at = rule.start() - distance
         if word == _QUESTION and not start and not fold(text[:at]).strip():

@@ -9,11 +9,13 @@ from scipy import sparse
 from farz.arrays import Array
 from farz.data.texts import Texts
 from farz.features.counts import Counts, kinds, rows_of
-from farz.features.vectors import Factored, membership
+from farz.features.vectors import Factored, membership, spread
 from farz.recipes.settings import Ngrams
 
 _PRIOR_ROWS = 10
 """A feature's spread over the classes is pulled towards the overall one as if by this many rows."""
+_UNKNOWN_WEIGHT = 3.0
+"""What an n-gram without a feature weighs in retrieval: about the median of those with one."""
 _MOST_WEIGHTS = 150_000_000
 """Features times classes, which bounds the linear member's size."""
 
@@ -30,7 +32,7 @@ class Vocabulary:
     ) -> "Vocabulary":
         """Keep what at least two different `owners` wrote, or a class's name holds.
 
-        What one patient alone wrote, such as a name, therefore leaves no trace in the model.
+        What one patient alone wrote, such as a name, therefore gets no feature and no weight.
         """
         keys = np.concatenate([counts.part_keys, counts.pair_keys])
         classes = membership(y, len(sizes))
@@ -92,7 +94,14 @@ class Vocabulary:
         )
         words = _with(counts.words, counts.words.data * np.repeat(scale, np.diff(counts.words.indptr)))
         pairs.data *= np.repeat(scale, np.diff(pairs.indptr))
-        return Factored(words, parts, pairs, columns, self.keys[columns], len(self.keys), known)
+        # Retrieval also sees the n-grams that have no feature. They may be all that a class of one row has.
+        spread_parts = spread(counts.parts, counts.part_keys, self._weights_or_unknown[part_places])
+        spread_pairs = spread(pairs, counts.pair_keys[pair_places >= 0])
+        return Factored(words, parts, pairs, columns, spread_parts, spread_pairs, len(self.keys), known)
+
+    @cached_property
+    def _weights_or_unknown(self) -> Array:
+        return np.append(self.weights, np.float32(_UNKNOWN_WEIGHT))
 
     def _weighted(self, matrix: sparse.csr_array, places: Array) -> sparse.csr_array:
         """The columns that the vocabulary has, each times its weight."""

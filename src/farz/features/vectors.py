@@ -60,7 +60,8 @@ class Factored:
     parts: sparse.csr_array
     pairs: sparse.csr_array
     columns: Array
-    keys: Array
+    spread_parts: sparse.csr_array
+    spread_pairs: sparse.csr_array
     width: int
     known: Array
     """For each row, the share of its words and of its word pairs that the model knows."""
@@ -91,18 +92,17 @@ class Factored:
 
     @cached_property
     def projected(self) -> Array:
-        # Each feature's hash sends it, with a sign, to one of a few dimensions. Hundreds share each of them.
-        mixed = scramble(self.keys.astype(np.uint64))
-        signs = np.where(mixed >> np.uint64(63), 1, -1).astype(np.float32)
-        places = (mixed % np.uint64(PROJECTED)).astype(np.int32)
+        return unit(self.words @ self.spread_parts.toarray() + self.spread_pairs.toarray())
 
-        def project(rows: sparse.csr_array, start: int) -> Array:
-            at = rows.indices + start
-            return sparse.csr_array(
-                (rows.data * signs[at], places[at], rows.indptr), (rows.shape[0], PROJECTED)
-            ).toarray()
 
-        return unit(self.words @ project(self.parts, 0) + project(self.pairs, self.parts.shape[1]))
+def spread(rows: sparse.csr_array, keys: Array, weights: Array | float = 1.0) -> sparse.csr_array:
+    """Send each column, by its key and with a sign, to one of a few dimensions. Hundreds share each of them."""
+    mixed = scramble(keys.astype(np.uint64))
+    signed = np.where(mixed >> np.uint64(63), weights, -weights).astype(np.float32)
+    places = (mixed % np.uint64(PROJECTED)).astype(np.int32)
+    return sparse.csr_array(
+        (rows.data * signed[rows.indices], places[rows.indices], rows.indptr), (rows.shape[0], PROJECTED)
+    )
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ from farz.training.regression import fit_softmax, sample
 UNFAMILIAR_SHARE = 0.03
 """This share of genuine held-out rows, the least usual ones, is given up as unfamiliar."""
 _SIGNAL_WEIGHTS = np.array([2.0, 1.0, 1.0])
+_NOTHING_KNOWN = np.array([0, 0, 0.3])
+"""No known word, no known pair, and the similarity that the nearest case reaches by chance."""
 SIGNALS = len(_SIGNAL_WEIGHTS)
 
 
@@ -55,10 +57,10 @@ def _scale(logits: Array, y: Array, mix: ClassMix, by_probability: bool, seed: i
 
 def _familiarity(signals: Array) -> Familiarity:
     if not len(signals):
-        return Familiarity(np.zeros(signals.shape[1]), _SIGNAL_WEIGHTS, 0.1)
+        return Familiarity(np.zeros(signals.shape[1]), _SIGNAL_WEIGHTS, float(_NOTHING_KNOWN @ _SIGNAL_WEIGHTS))
     centre = signals.mean(axis=0, dtype=float)
     weights = _SIGNAL_WEIGHTS / (signals.std(axis=0) + 0.02)
     weights /= max(float(((signals - centre) @ weights).std()), 1.0)
     # A text of which nothing is known is unfamiliar even where some held-out rows were like that.
-    floor = max(np.quantile((signals - centre) @ weights, UNFAMILIAR_SHARE) - 1e-4, -centre @ weights + 1e-4)
+    floor = max(np.quantile((signals - centre) @ weights, UNFAMILIAR_SHARE) - 1e-4, (_NOTHING_KNOWN - centre) @ weights)
     return Familiarity(centre, weights, float(floor))

@@ -41,6 +41,7 @@ def finetune(
     run.check_for_collapse()
     run.learner.accelerator.free_memory()
     history = {"rows": len(split.train), "epochs": state["epochs"], "kept_epoch": state["kept_epoch"]}
+    history["processes"] = run.learner.accelerator.num_processes
     history |= {"seconds": state["seconds"], "seconds_now": state["seconds"] - earlier}
     return (
         run.learner.network,

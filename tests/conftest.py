@@ -1,0 +1,111 @@
+import csv
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import farz
+from farz.cli.main import main
+
+os.environ["HF_HUB_OFFLINE"] = "1"
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+TRAIN, TEST = ROOT / "sample/train.csv", ROOT / "sample/test.csv"
+TOOTHACHE = "عندي ألم في الضرس ونزيف في اللثة"
+
+
+def read_csv(path):
+    with open(path, encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def write_csv(path, header, rows, encoding="utf-8", **dialect):
+    with open(path, "w", encoding=encoding, newline="") as file:
+        csv.writer(file, **dialect).writerows([header, *rows])
+    return path
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command. It must succeed, unless `fails` gives a part of the message that it must fail with."""
+
+    def run(*arguments, fails=None):
+        capsys.readouterr()
+        result = Result(main(list(map(str, arguments))), *capsys.readouterr())
+        assert (result.code != 0) == (fails is not None), result.err
+        assert fails is None or fails in result.err
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def model():
+    return farz.train(TRAIN)
+
+
+@pytest.fixture(scope="session")
+def folder(model, tmp_path_factory):
+    model.save(path := tmp_path_factory.mktemp("saved") / "model")
+    return path
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """A random BERT in the papers' layout: vocab.txt, pytorch_model.bin and no stated maximum length."""
+    import torch
+    from transformers import BertConfig, BertModel
+
+    path = tmp_path_factory.mktemp("tiny-bert")
+    from synthetic import VOCABULARY
+
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "-", "السؤال", "الجواب", *VOCABULARY]
+    (path / "vocab.txt").write_text("\n".join(vocabulary), "utf-8")
+    (path / "tokenizer_config.json").write_text('{"do_lower_case": false}')
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = BertConfig(vocab_size=len(vocabulary), max_position_embeddings=48, initializer_range=0.1, **sizes)
+    config.save_pretrained(path)
+    torch.save(BertModel(config).state_dict(), path / "pytorch_model.bin")
+    return path
+
+
+@pytest.fixture(scope="session")
+def page_of():
+    """Open an address in headless Chromium. Any console error or outside request fails the test."""
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not on the PATH")
+    from contextlib import contextmanager
+
+    from playwright.sync_api import sync_playwright
+
+    @contextmanager
+    def opened(address, allowed_errors=()):
+        with sync_playwright() as playwright:
+            page = playwright.chromium.launch(executable_path=chromium).new_page()
+            problems, own = [], (address, "data:", "blob:")
+            page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+            page.on("pageerror", lambda error: problems.append(str(error)))
+            page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
+            page.goto(address)
+            yield page
+        assert [one for one in problems if not any(allowed in one for allowed in allowed_errors)] == []
+
+    return opened

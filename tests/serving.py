@@ -1,0 +1,17 @@
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+
+
+@contextmanager
+def serving(*arguments, token=""):
+    """A real `farz serve` on a free loopback port: its address and its process."""
+    command = [sys.executable, "-m", "farz", "serve", *map(str, arguments), "--port", "0"]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | {"FARZ_TOKEN": token})
+    try:
+        yield re.search(r"http://\S+/", process.stderr.readline())[0], process
+    finally:
+        process.kill()
+        process.communicate()

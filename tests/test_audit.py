@@ -1,0 +1,108 @@
+import json
+
+import polars as pl
+import pytest
+from conftest import TEST, TRAIN, read_csv, write_csv
+from synthetic import consultations
+
+import farz
+from farz.audit.evidence import gather
+from farz.audit.findings import find_all
+from farz.data.dataset import read
+
+MARKUP = "<img src=x onerror=alert(1)></script><b>bold</b>"
+
+
+def test_training_rows_get_their_held_out_scores():
+    frame = consultations([60] * 3, clarity=0, answers=True)
+    model = farz.train(frame)
+    assert farz.evaluate(model, frame)["accuracy"] != pytest.approx(
+        model.training["validation"]["answered"]["accuracy"], abs=0.05
+    )
+    for view, bare in (("answered", False), ("question", True)):
+        evidence = gather(model, read(frame.reverse()), bare)
+        assert evidence.right.mean() == pytest.approx(model.training["validation"][view]["accuracy"])
+
+
+def test_rows_that_were_never_held_out_are_left_out():
+    frame = consultations([50, 50])
+    model = farz.train(frame, settings={"held_out_folds": 1})
+    coverage = gather(model, read(pl.concat([frame, consultations([3, 4], 1)])), False).coverage
+    assert coverage == {"file_rows": 107, "held_out": 20, "unseen": 7, "left_out": 80}
+
+
+def test_planted_labels_come_first():
+    frame = consultations([100] * 4, clarity=0.7).with_row_index()
+    frame = frame.with_columns(
+        label=pl.when(pl.col("index") < 20)
+        .then(pl.col("label").replace({"c0": "c1", "c1": "c2", "c2": "c3", "c3": "c0"}))
+        .otherwise("label")
+    )
+    found, _ = find_all(farz.train(frame), read(frame), False, False, None)
+    assert sum(one["id"] < 20 for one in found["suspected_labels"][:20]) >= 17
+
+
+def test_the_report_opens_cleanly_and_its_recipe_trains(cli, folder, tmp_path, page_of):
+    rows = [[f"{row['text']} {MARKUP} 01012345678", row["category"].replace("قلب", MARKUP)] for row in read_csv(TRAIN)]
+    data = write_csv(tmp_path / "a.csv", ["text", "label"], [*rows, ["سؤال وحيد", "وحيد"]])
+    cli("train", data, "--out", model := tmp_path / "m")
+    cli(
+        "audit",
+        model,
+        data,
+        "--out",
+        report := tmp_path / "r.html",
+        "--against",
+        model,
+        "--suspects",
+        tmp_path / "s.csv",
+        "--findings",
+        tmp_path / "f.json",
+    )
+    with page_of(report.as_uri()) as page:
+        assert page.locator(".js-plotly-plot").count() == page.locator("[id^=plot-]").count() == 8
+        assert page.locator("main img").count() == 0
+        text = page.inner_text("main")
+    assert MARKUP in text and "quotes patients' text" in text and "01012345678" not in report.read_text("utf-8")
+    found = json.loads((tmp_path / "f.json").read_text("utf-8"))
+    assert [row["suggested"] for row in read_csv(tmp_path / "s.csv")] == [
+        one["suggested"] for one in found["suspected_labels"]
+    ]
+    assert found["against"]["difference"] == 0
+    cli("train", data, "--recipe", tmp_path / "r.next.toml", "--out", tmp_path / "next")
+    assert (
+        farz.load(tmp_path / "next").recipe.members["linear"].oversample_classes
+        == [one["label"] for one in found["weak_classes"]]
+        != []
+    )
+
+
+def test_no_text_means_none(cli, folder, tmp_path):
+    cli(
+        "audit",
+        folder,
+        TEST,
+        "--out",
+        tmp_path / "r.html",
+        "--findings",
+        tmp_path / "f.json",
+        "--suspects",
+        tmp_path / "s.csv",
+        "--no-text",
+    )
+    written = "".join((tmp_path / name).read_text("utf-8") for name in ("r.html", "f.json", "s.csv"))
+    for start in (row["text"][:12] for row in read_csv(TEST)):
+        assert start not in written and json.dumps(start)[1:-1] not in written
+
+
+def test_an_encoder_adds_curves_and_attention(cli, tiny_encoder, tmp_path, page_of):
+    frame = consultations([40, 30, 20], 0, 0.8, answers=True)
+    farz.train(frame, "hybridmed", encoder=tiny_encoder, settings={"epochs": 4, "lr": 5e-3, "head_lr": 1e-2}).save(
+        tmp_path / "m"
+    )
+    frame.write_csv(tmp_path / "a.csv")
+    cli("audit", tmp_path / "m", tmp_path / "a.csv", "--out", report := tmp_path / "r.html")
+    with page_of(report.as_uri()) as page:
+        assert page.locator("#plot-validation.js-plotly-plot").count() == 1
+        assert "last-layer attention" in page.inner_text("#words")
+        assert "Truncated" in page.inner_text("#kinds")

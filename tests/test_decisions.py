@@ -1,0 +1,142 @@
+import numpy as np
+import polars as pl
+import pytest
+from conftest import ROOT, TEST, TOOTHACHE, TRAIN, read_csv, write_csv
+from synthetic import consultations, saved
+
+import farz
+from farz.errors import DataError, RecipeError
+
+SIZES = [600, 400, 200, 100, 45, 40, 30, 30]
+
+
+@pytest.fixture(scope="module")
+def hard():
+    return farz.train(consultations(SIZES, clarity=0.2, answers=True))
+
+
+@pytest.fixture(scope="module")
+def traffic():
+    return consultations([2 * size for size in SIZES], 1, 0.2, answers=True)
+
+
+@pytest.mark.parametrize("bare", [False, True])
+def test_the_promises_hold_in_both_views(hard, traffic, bare):
+    found = farz.evaluate(hard, traffic, question_only=bare)
+    assert found["accuracy"] < 0.88, "the data must be hard enough for review to matter"
+    assert found["calibration_error"] < 0.05
+    assert found["automatic_precision"] > 0.88
+    assert found["automatic_share"] > 0.05
+    assert found["coverage"] > 0.88
+    assert found["tail"]["coverage"] > 0.83
+    assert sum(one["wrongly_routed_in"] for one in found["per_class"]) == round(
+        found["rows"] * found["automatic_share"] * (1 - found["automatic_precision"])
+    )
+
+
+def test_targets_change_without_retraining(hard, traffic):
+    loose, strict = (farz.evaluate(hard.with_policy(target, target), traffic) for target in (0.85, 0.96))
+    assert strict["automatic_precision"] > 0.94 > loose["automatic_precision"]
+    assert strict["automatic_share"] < loose["automatic_share"]
+    assert strict["coverage"] > 0.94 > loose["coverage"]
+    with pytest.raises(RecipeError, match="between 0 and 1"):
+        hard.with_policy(90)
+
+
+def test_data_that_cannot_support_the_target_sends_all_to_review(cli, tmp_path):
+    path = saved(tmp_path / "a.csv", [80] * 4, clarity=0)
+    assert "All bare questions will go to review" in cli("train", path, "--out", tmp_path / "m").err
+    assert cli("evaluate", tmp_path / "m", path, "--json").json["automatic_share"] == 0
+
+
+def test_strange_texts_are_unfamiliar(model):
+    found = model.predict(["How do I reset my password?", "ضصثقف غعهخح شسيبل", "12345", "", None])
+    assert [one.reason for one in found] == ["unfamiliar"] * 3 + ["empty"] * 2
+
+
+def test_rules_send_classes_and_phrases_to_a_person(cli, folder, tmp_path):
+    cli("calibrate", folder, "--rules", ROOT / "sample/rules.toml", "--out", tmp_path / "m")
+    texts = [TOOTHACHE, f"{TOOTHACHE} وألمٌ في صدري", f"{TOOTHACHE} وأفكر بالانتحار", "خفقان في القلب"]
+    found = farz.load(tmp_path / "m").predict(texts)
+    assert [one.reason for one in found] == [None, "rule", "rule", "rule"]
+    assert found[0].department == "عيادة الأسنان"
+    with pytest.raises(RecipeError, match="Did you mean 'أسنان'"):
+        farz.load(folder).with_policy(rules=farz.Rules(["اسنان"]))
+
+
+def test_calibrate_follows_harder_traffic():
+    model = farz.train(consultations([200] * 4, clarity=0.45))
+    sample, later = (consultations([400] * 4, seed, 0.17) for seed in (1, 2))
+    before, after = (farz.evaluate(one, later) for one in (model, farz.calibrate(model, sample)))
+    assert before["automatic_precision"] < 0.85 < 0.88 < after["automatic_precision"]
+    assert after["calibration_error"] < 0.05 < before["calibration_error"]
+    assert after["macro_f1"] == before["macro_f1"]
+
+
+def test_calibrate_refuses_the_training_rows(model):
+    with pytest.raises(DataError, match="has not learned from"):
+        farz.calibrate(model, TRAIN)
+
+
+def test_explain_quotes_cases_only_from_the_file(cli, folder, tmp_path):
+    rows, text = read_csv(TRAIN), "عندي  ألمٌ في الضِّـرس"
+    found = cli("explain", folder, "--text", text, "--json").json
+    assert found["words"][0]["word"] == "الضِّـرس"
+    assert all(text[word["start"] : word["end"]] == word["word"] for word in found["words"])
+    assert [vote["member"] for vote in found["members"]] == ["linear", "centroid", "bayes", "neighbours", "names"]
+    assert found["cases"] and not any("text" in case for case in found["cases"])
+    resorted = write_csv(tmp_path / "a.csv", ["text"], [[row["text"]] for row in reversed(rows)])
+    quoted = cli("explain", folder, "--text", text, "--cases", resorted, "--json").json["cases"]
+    assert [case["text"] for case in quoted] == [
+        next(row["text"] for row in rows if row["id"] == case["id"]) for case in quoted
+    ]
+    assert "الضِّـرس" in cli("explain", folder, "--text", text).out
+
+
+def test_the_top_words_matter_more_than_random_ones(model):
+    draws, falls = np.random.default_rng(0), []
+    for text in (row["text"] for row in read_csv(TEST)):
+        found = farz.explain(model, text)
+        words = [word["word"] for word in found["words"]]
+        shorter = [
+            " ".join(word for word in text.split() if word.strip("؟") not in gone)
+            for gone in (words[:2], draws.permutation(words)[:2])
+        ]
+        falls.append([one.probabilities[found["label"]] for one in model.predict(shorter, probabilities=True)])
+    top, random = np.mean(falls, axis=0)
+    assert top < random - 0.2
+
+
+def test_an_added_class_is_learned_and_reviewed_until_calibrated(cli, tmp_path):
+    old, new = consultations([80, 60, 40, 10], clarity=0.45), saved(tmp_path / "new.csv", [10], 1, 0.45, first_class=4)
+    test = consultations([40] * 5, 2, 0.45)
+    farz.train(old).save(tmp_path / "old")
+    cli("add", tmp_path / "old", new, "--out", tmp_path / "grown")
+    grown, retrained = farz.load(tmp_path / "grown"), farz.train(pl.concat([old, pl.read_csv(new)]))
+    added, full = (
+        {one["label"]: one["f1"] for one in farz.evaluate(model, test)["per_class"]} for model in (grown, retrained)
+    )
+    assert added["c4"] >= 0.85 * full["c4"]
+    assert all(one.review for one in grown.predict(test["text"]) if one.label == "c4")
+    trusted = farz.calibrate(grown, consultations([40] * 5, 3, 0.45))
+    assert not all(one.review for one in trusted.predict(test["text"]) if one.label == "c4")
+    assert farz.add(grown, new) is grown
+
+
+def test_an_added_correction_changes_that_prediction(model):
+    row = read_csv(TRAIN)[0]
+    corrected = farz.add(model, pl.DataFrame({"text": [row["text"]], "label": ["تطعيمات"]}))
+    assert corrected.predict([row["text"]])[0].label == "تطعيمات" != row["category"]
+    with pytest.raises(DataError, match="look like one class"):
+        farz.add(model, pl.DataFrame({"text": ["ضرس"], "label": ["اسنان"]}))
+
+
+def test_a_removed_case_is_no_longer_retrieved(cli, model, folder, tmp_path):
+    first, second = read_csv(TRAIN)[:2]
+    assert farz.explain(model, first["text"])["cases"][0]["id"] == first["id"]
+    cli("remove", folder, write_csv(tmp_path / "a.csv", ["text"], [[first["text"]]]), "--out", tmp_path / "m")
+    smaller = farz.load(tmp_path / "m")
+    assert first["id"] not in smaller.cases.ids
+    assert farz.explain(smaller, first["text"])["cases"][0]["similarity"] < 0.9
+    assert farz.explain(smaller, second["text"])["cases"][0]["id"] == second["id"]
+    cli("remove", folder, TEST, "--out", tmp_path / "n", fails="No text")

@@ -1,0 +1,269 @@
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from synthetic import VOCABULARY, consultations, saved
+
+import farz
+from farz import recipes
+from farz.data import template
+from farz.data.texts import Texts
+from farz.errors import ModelError, RecipeError, TrainingError
+from farz.features import torch_network
+from farz.features.encoder import Reader
+from farz.heads.neighbours import search
+from farz.recipes.settings import Frozen
+from farz.training import budget, finetune
+from farz.training.learner import Learner
+
+SIZES = [50, 40, 20, 10]
+TRAIN, TEST = (consultations(SIZES, seed, 0.9, answers=True) for seed in (0, 1))
+QUICK = {"epochs": 4, "lr": 5e-3, "head_lr": 1e-2, "batch_size": 16, "trees": 20, "arithmetic": "fp32"}
+
+
+@pytest.fixture(scope="module")
+def train(tiny_encoder, tmp_path_factory):
+    shared = tmp_path_factory.mktemp("checkpoints")
+
+    def trained(name, checkpoints=shared, time_budget=None, **changes):
+        recipe = recipes.load(name)
+        settings = {key: value for key, value in QUICK.items() if recipe.has_setting(key)} | changes
+        encoder = tiny_encoder if recipe.encoders else None
+        return farz.train(
+            TRAIN, name, encoder=encoder, settings=settings, checkpoints=checkpoints, time_budget=time_budget
+        )
+
+    return trained
+
+
+def table(model):
+    return model.assess(Texts.parse(TEST["text"])).probabilities
+
+
+@pytest.mark.parametrize("name", recipes.names())
+def test_every_recipe_keeps_the_whole_contract(train, tmp_path, name):
+    model = train(name)
+    model.save(tmp_path / "m")
+    loaded = farz.load(tmp_path / "m")
+    assert not [file for file in (tmp_path / "m").rglob("*.*") if file.suffix not in (".json", ".safetensors")]
+    assert table(loaded) == pytest.approx(table(model), abs=1e-4)
+    assert set(model.views) == {"answered", "question"}
+    assert farz.evaluate(loaded, TEST)["accuracy"] > (0.45 if name == "contrastive" else 0.7)
+    found = farz.explain(loaded, TEST["text"][0])
+    assert found["words"] and found["cases"] and found["candidates"][0] == found["label"]
+    assert ("entropy" in found) == (name == "mc-dropout")
+    assert [one.reason for one in loaded.predict(["", "completely other words"])] == ["empty", "unfamiliar"]
+    grown = farz.add(loaded, consultations([10], 2, 0.9, True, first_class=4))
+    assert (
+        sum(one.label == "c4" for one in grown.predict(consultations([10], 3, 0.9, True, first_class=4)["text"])) >= 7
+    )
+
+
+def test_hybridmed_is_the_published_mix(train):
+    model = train("hybridmed", alpha=0.7, k=1000)
+    reading = model.read(Texts.parse(TEST["text"]))
+    mixed = 0.7 * np.exp(reading.scores["classifier"]) + 0.3 * np.array(SIZES) / sum(SIZES)  # k is clamped to all rows
+    assert np.exp(reading.logits) == pytest.approx(mixed, abs=1e-4)
+    assert (model.decide(reading).chosen == mixed.argmax(axis=1)).all()
+
+
+def test_macos_searches_without_faiss_and_finds_the_same(monkeypatch):
+    stored, queries = np.random.default_rng(0).random((2, 60, 8), np.float32)
+    expected = np.sort(search(stored, queries, 5))
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setitem(sys.modules, "faiss", None)
+    assert (np.sort(search(stored, queries, 5)) == expected).all()
+
+
+def test_question_and_answer_both_survive_truncation(tiny_encoder):
+    settings, description = torch_network.resolve(Frozen(encoder=str(tiny_encoder), input="pair"))
+    (row,) = Reader(description, settings, True).read(Texts.parse([template.join(*[f"{VOCABULARY[0]} " * 200] * 2)]))
+    assert len(row.ids) == 48
+    assert 23 <= sum(row.types) <= 24
+
+
+def test_early_stopping_keeps_the_best_epoch(train):
+    (history,) = train("bert", epochs=30, patience=2).training["history"]
+    scores = [epoch["validation_macro_f1"] for epoch in history["epochs"]]
+    assert history["kept_epoch"] == scores.index(max(scores)) + 1 == len(scores) - 2
+
+
+def test_folds_make_an_ensemble_and_a_refit_uses_every_row(train):
+    assert [branch.name for branch in train("metaswarm", folds=2, held_out_folds=0).branches].count("encoder") == 2
+    refitted = train("bert", refit=True)
+    assert [run["rows"] for run in refitted.training["history"]] == [108, 120]
+    assert [branch.name for branch in refitted.branches].count("encoder") == 1
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"loss": "contrastive"},
+        {"freeze_layers": 1, "arithmetic": "auto", "pooling": "mean"},
+        {"oversample_classes": ["c3"]},
+    ],
+)
+def test_other_ways_to_tune_learn(train, changes):
+    assert farz.evaluate(train("bert", epochs=8, **changes), TEST)["accuracy"] > 0.7
+
+
+def test_accumulated_steps_equal_one_large_step(tiny_encoder):
+    gradients = []
+    for tokens in (10_000, 30):
+        settings, description = torch_network.resolve(
+            recipes.load("metaswarm")
+            .changed({"encoder": str(tiny_encoder), "step_tokens": tokens, "arithmetic": "fp32"})
+            .encoders["encoder"]
+        )
+        learner = Learner(settings, np.array(SIZES), 10, 0)
+        learner.frozen = [learner.model]  # no dropout
+        learner.optimiser.zero_grad = lambda: None
+        learner.step(0, Reader(description, settings, True).read(Texts.parse(TRAIN["text"][:9])), np.arange(9) % 4, 0)
+        gradients.append(learner.model.layer.weight.grad.numpy())
+    assert gradients[0] == pytest.approx(gradients[1], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"), [({"lr": 1e30}, "NaN|collapsed"), ({"lr": 3.0, "head_lr": 1e-3}, "collapsed.*--set lr=")]
+)
+def test_a_collapse_fails_with_the_remedy(train, changes, message):
+    with pytest.raises(TrainingError, match=message):
+        train("bert", **changes)
+
+
+def test_an_interrupted_run_resumes_to_the_same_model(train, tmp_path, monkeypatch):
+    whole, step, taken = train("focal", checkpoints=None), Learner.step, []
+
+    def counted(self, number, *rest):
+        taken.append(number)
+        if len(taken) == 11:
+            raise KeyboardInterrupt
+        return step(self, number, *rest)
+
+    monkeypatch.setattr(Learner, "step", counted)
+    monkeypatch.setattr(finetune, "CHECKPOINT_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        train("focal", checkpoints=tmp_path)
+    assert table(train("focal", checkpoints=tmp_path)) == pytest.approx(table(whole), abs=1e-5)
+    assert taken[9:13] == [9, 10, 10, 11]
+
+
+def test_two_processes_train_one_model(tiny_encoder, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
+    settings = [f"--set={key}={value}" for key, value in QUICK.items() if key != "trees"] + [
+        "--set=batch_size=107",
+        "--set=epochs=20",
+        "--set=patience=0",
+    ]
+    TRAIN.write_csv(tmp_path / "a.csv")
+    command = [
+        "-m",
+        "farz",
+        "train",
+        tmp_path / "a.csv",
+        "--out",
+        tmp_path / "m",
+        "--recipe=hybridmed",
+        "--encoder",
+        tiny_encoder,
+    ]
+    done = subprocess.run(
+        [*launcher, *command, *settings],
+        capture_output=True,
+        text=True,
+        timeout=300,
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"},
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("Scores on") == 1
+    model = farz.load(tmp_path / "m")
+    assert model.training["history"][0]["processes"] == 2
+    assert farz.evaluate(model, TEST)["accuracy"] > 0.7
+
+
+@pytest.mark.parametrize(("capability", "precision"), [((9, 0), "bf16"), ((8, 0), "bf16"), ((7, 5), "fp16")])
+def test_precision_and_attention_follow_the_gpu(monkeypatch, capability, precision):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capability)
+    assert torch_network.mixed_precision(gpu := torch.device("cuda"), "auto") == precision
+    monkeypatch.setattr(torch_network, "find_spec", lambda name: None)
+    assert torch_network.attention_choices(gpu, precision)[0] == "sdpa"
+    monkeypatch.setattr(torch_network, "find_spec", lambda name: True)
+    assert (torch_network.attention_choices(gpu, precision)[0] == "flash_attention_2") == (precision == "bf16")
+
+
+@pytest.mark.parametrize(("name", "message"), [("nobody/nothing", "cannot be had"), ("./missing", "no encoder folder")])
+def test_an_encoder_that_cannot_be_had_stops_before_any_work(name, message):
+    with pytest.raises(RecipeError, match=message):
+        farz.train("no-such-file.csv", "bert", encoder=name)
+
+
+def test_remote_code_is_never_run(tiny_encoder, tmp_path):
+    folder = shutil.copytree(tiny_encoder, tmp_path / "custom")
+    (folder / "custom.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    (folder / "config.json").write_text(json.dumps({"model_type": "custom", "auto_map": {"AutoConfig": "custom.C"}}))
+    with pytest.raises(RecipeError, match="own code"):
+        farz.train(TRAIN, "bert", encoder=folder)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_best_fits_its_budget_and_says_how(train, monkeypatch, caplog):
+    monkeypatch.setattr(budget, "_epoch_seconds", lambda part, corpus: 600.0)
+    caplog.set_level("INFO", "farz")
+    assert train("best", time_budget="5m").recipe.encoders["encoder"].kind == "frozen"
+    assert "stays frozen" in caplog.text
+    tuned = train("best", time_budget="90m").recipe
+    assert (tuned.encoders["encoder"].kind, tuned.encoders["encoder"].optional, tuned.validation.held_out_folds) == (
+        "tuned",
+        False,
+        1,
+    )
+    with pytest.raises(TrainingError, match="--time-budget"):
+        train("bert", time_budget="1m")
+
+
+def test_best_falls_back_to_a_frozen_encoder_after_a_collapse(train, caplog):
+    assert train("best", lr=1e30).recipe.encoders["encoder"].kind == "frozen"
+    assert "stays frozen instead" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["hybridmed", "best"])
+def test_an_exported_model_predicts_the_same_without_torch(cli, train, tmp_path, name):
+    (model := train(name)).save(tmp_path / "m")
+    cli("export", tmp_path / "m", "--out", tmp_path / "onnx")
+    assert table(farz.load(tmp_path / "onnx")) == pytest.approx(table(model), abs=1e-3)
+    script = "import sys, farz\nsys.modules.update(torch=None, transformers=None, faiss=None)\nprint(farz.load(sys.argv[1]).predict([sys.argv[2]])[0].label)"
+    done = subprocess.run(
+        [sys.executable, "-c", script, tmp_path / "onnx", TEST["text"][0]], capture_output=True, text=True
+    )
+    assert done.stdout.strip() == model.predict([TEST["text"][0]])[0].label, done.stderr
+
+
+def test_int8_is_checked_on_labelled_rows(cli, train, tmp_path):
+    train("best").save(tmp_path / "m")
+    cli("export", tmp_path / "m", "--out", tmp_path / "onnx", "--int8", fails="--check")
+    rows = saved(tmp_path / "a.csv", SIZES, 1, 0.9)
+    assert "Macro-F1" in cli("export", tmp_path / "m", "--out", tmp_path / "onnx", "--int8", "--check", rows).out
+
+
+def test_dropout_passes_repeat_but_cannot_be_exported(train):
+    from farz.training.exporting import export
+
+    model = train("mc-dropout")
+    assert model.predict(TEST["text"][:3])[0] == model.predict(TEST["text"][:1])[0]
+    with pytest.raises(ModelError, match="dropout"):
+        export(model)

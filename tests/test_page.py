@@ -1,0 +1,51 @@
+from conftest import TEST, TRAIN, read_csv
+from playwright.sync_api import expect
+from serving import serving
+
+QUESTION = "<img src=x onerror=alert(1)> قطتي عضتني في يدي"
+
+
+def ask(page):
+    page.fill("#question", QUESTION)
+    page.press("#question", "Control+Enter")
+    expect(page.locator("#words")).to_have_text(QUESTION)
+    return page.inner_text("#label")
+
+
+def test_ask_review_export_add_and_see_the_change(cli, folder, tmp_path, page_of):
+    with serving(folder, "--review-db", tmp_path / "q.db", "--cases", TRAIN) as (address, _), page_of(address) as page:
+        assert page.get_attribute("html", "dir") == "rtl"
+        before = ask(page)
+        expect(page.locator("#status")).to_contain_text("مراجعة")
+        page.click("[data-tab=review]")
+        page.fill("#reviewer", "مراجع")
+        expect(page.locator("#item-text")).to_have_text(QUESTION)
+        page.press("#reviewer", "Enter")
+        corrected = page.locator("#choices bdi").nth(1).inner_text()
+        page.keyboard.press("2")
+        expect(page.locator("#item")).to_be_hidden()
+        with page.expect_download() as download:
+            page.click("#export")
+        download.value.save_as(tmp_path / "decisions.csv")
+        assert page.locator("img").count() == 0
+    cli("add", folder, tmp_path / "decisions.csv", "--out", tmp_path / "m")
+    with serving(tmp_path / "m") as (address, _), page_of(address) as page:
+        assert ask(page) == corrected != before
+
+
+def test_sign_in_upload_and_english_on_a_phone(folder, tmp_path, page_of):
+    with serving(folder, token="secret") as (address, _), page_of(address, allowed_errors=["401"]) as page:
+        page.set_viewport_size({"width": 360, "height": 700})
+        page.fill("#token", "secret")
+        page.press("#token", "Enter")
+        ask(page)
+        page.click("#language")
+        expect(page.locator("#status")).to_contain_text("Needs review")
+        assert page.get_attribute("html", "dir") == "ltr"
+        assert page.locator("html").evaluate("root => root.scrollWidth") <= 360
+        page.click("[data-tab=file]")
+        page.set_input_files("#upload", TEST)
+        with page.expect_download() as download:
+            page.click("#file-form button")
+        download.value.save_as(tmp_path / "out.csv")
+    assert [row["id"] for row in read_csv(tmp_path / "out.csv")] == [row["id"] for row in read_csv(TEST)]

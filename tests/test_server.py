@@ -1,0 +1,242 @@
+import asyncio
+import io
+import socket
+import sqlite3
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+import openpyxl
+import pytest
+from conftest import TEST, TOOTHACHE, TRAIN, read_csv
+from serving import serving
+
+import farz
+from farz.data.dataset import read
+from farz.errors import FarzError
+from farz.model.explanation import CaseTexts
+from farz.model.model import Model
+from farz.server import limits
+from farz.server.app import create_app
+from farz.server.queue import ReviewQueue
+
+STRANGE = "قطتي تموء طوال الليل"
+
+
+class Client:
+    """Calls the application in this process."""
+
+    def __init__(self, model, **options):
+        self.transport = httpx.ASGITransport(create_app(model, **options))
+
+    async def call(self, method, path, **request):
+        async with httpx.AsyncClient(transport=self.transport, base_url="http://localhost") as client:
+            return await client.request(method, path, **request)
+
+    def __getattr__(self, method):
+        return lambda path, **request: asyncio.run(self.call(method, path, **request))
+
+
+@pytest.fixture
+def client(model, tmp_path):
+    return Client(model, queue=ReviewQueue(tmp_path / "queue.db"))
+
+
+def test_concurrent_predictions_equal_the_command_line(cli, folder):
+    texts = [row["text"] for row in read_csv(TEST)]
+    with serving(folder) as (address, _), ThreadPoolExecutor(12) as pool, httpx.Client() as http:
+        answers = list(pool.map(lambda text: http.post(f"{address}v1/predict", json={"texts": [text]}).json(), texts))
+    assert [one["predictions"][0] for one in answers] == [
+        cli("predict", folder, "--text", text, "--json").json for text in texts
+    ]
+    assert answers[0]["model"] == farz.load(folder).fingerprint
+
+
+def test_ids_come_back_and_metrics_count_reviews(client):
+    found = client.post("/v1/predict", json={"texts": [TOOTHACHE, STRANGE], "ids": ["007", 8]}).json()["predictions"]
+    assert [(one["id"], one["review"]) for one in found] == [("007", False), (8, True)]
+    assert "farz_review_share 0.5" in client.get("/metrics").text
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"texts": TOOTHACHE},
+        {"texts": [TOOTHACHE * 4000]},
+        {"texts": [TOOTHACHE] * 257},
+        {"texts": [TOOTHACHE], "ids": []},
+    ],
+)
+def test_errors_quote_no_text(client, body):
+    response = client.post("/v1/predict", json=body)
+    assert response.status_code == 422
+    assert "الضرس" not in response.json()["detail"]
+
+
+def test_a_failure_logs_no_text(client, monkeypatch, caplog):
+    monkeypatch.setattr(Model, "predict", lambda self, texts, ids: {}[texts.questions[0]])
+    response = client.post("/v1/predict", json={"texts": [TOOTHACHE]})
+    assert response.status_code == 500
+    assert "KeyError" in caplog.text and "الضرس" not in caplog.text + response.text
+
+
+def test_a_large_body_is_refused_before_it_is_read(client):
+    sent = []
+
+    async def endless():
+        while len(sent) < 100:
+            sent.append(1)
+            yield b" " * 2**20
+
+    assert client.post("/v1/predict", content=endless(), headers={"content-length": "999999999"}).status_code == 413
+    assert not sent
+    assert client.post("/v1/predict", content=endless()).status_code == 413
+    assert len(sent) == 3
+
+
+def test_overload_is_refused_and_waiting_requests_share_a_batch(model, monkeypatch):
+    predict, release, sizes, client = Model.predict, threading.Event(), [], Client(model)
+    monkeypatch.setattr(
+        Model,
+        "predict",
+        lambda self, texts, ids: sizes.append(len(texts)) or (release.wait() and predict(self, texts, ids)),
+    )
+    monkeypatch.setattr(limits, "REQUESTS_IN_FLIGHT", 8)
+
+    async def flood():
+        calls = [asyncio.create_task(client.call("post", "/v1/predict", json={"texts": [TOOTHACHE]})) for _ in range(9)]
+        await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)
+        release.set()
+        return sorted(one.status_code for one in await asyncio.gather(*calls))
+
+    assert asyncio.run(flood()) == [200] * 8 + [429]
+    assert len(sizes) < 8 == sum(sizes)
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"host": "foreign.example"}, 403),
+        ({"origin": "https://foreign.example"}, 403),
+        ({"origin": "http://localhost:3000"}, 403),
+        ({"origin": "null"}, 403),
+        ({"sec-fetch-site": "cross-site"}, 403),
+        ({"origin": "http://localhost"}, 200),
+        ({"host": "farz.example", "origin": "https://farz.example"}, 200),
+    ],
+)
+def test_foreign_pages_are_refused(model, headers, status):
+    assert (
+        Client(model, hosts=["farz.example"]).post("/v1/predict", json={"texts": []}, headers=headers).status_code
+        == status
+    )
+
+
+def test_a_token_guards_everything_but_the_page_and_health(cli, model, folder, monkeypatch):
+    client = Client(model, token="secret")
+    assert [client.get(path).status_code for path in ("/", "/healthz", "/metrics", "/v1/model")] == [200, 200, 401, 401]
+    assert [
+        client.get("/v1/model", headers={"authorization": f"Bearer {token}"}).status_code
+        for token in ("secret", "other")
+    ] == [200, 401]
+    monkeypatch.delenv("FARZ_TOKEN", raising=False)
+    cli("serve", folder, "--host", "0.0.0.0", fails="FARZ_TOKEN")
+
+
+def test_training_text_reaches_callers_only_with_cases(model):
+    for cases in (None, CaseTexts.of(model, read(TRAIN))):
+        found = Client(model, cases=cases).post("/v1/explain", json={"text": TOOTHACHE}).json()
+        assert ("text" in found["cases"][0]) == (cases is not None)
+
+
+def test_an_upload_comes_back_classified(client, tmp_path):
+    response = client.post("/v1/classify-file?format=csv", content=TEST.read_bytes())
+    (path := tmp_path / "out.csv").write_bytes(response.content)
+    assert [row["text"] for row in read_csv(path)] == [row["text"] for row in read_csv(TEST)]
+    assert client.get("/v1/review").json()["waiting"] == sum(row["review"] == "true" for row in read_csv(path))
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1000000"] = "text", "stray"
+    book.save(content := io.BytesIO())
+    assert "stray cells" in client.post("/v1/classify-file?format=xlsx", content=content.getvalue()).json()["detail"]
+
+
+def test_decisions_record_who_made_them_and_can_be_erased(client, tmp_path):
+    client.post(
+        "/v1/predict",
+        json={"texts": [STRANGE, STRANGE, f"{STRANGE} 01012345678", "نص ثالث غريب"], "ids": ["a", "a", "b", "c"]},
+    )
+    first, second, _ = client.get("/v1/review").json()["items"]
+    assert second["text"] == f"{STRANGE} [phone]"
+
+    def decide(label, reviewer):
+        return client.post(
+            f"/v1/review/questions/{first['number']}", json={"label": label, "reviewer": reviewer}
+        ).status_code
+
+    assert [
+        decide("بيطري", "r1"),
+        decide("قلب", " "),
+        decide("قلب", "r1"),
+        decide("عيون", "r2"),
+        decide("اسنان", "r1"),
+    ] == [422, 422, 200, 409, 200]
+    row = client.get("/v1/review/export?format=jsonl").json()
+    assert (row["id"], row["label"], row["decided_by"]) == ("a", "أسنان", "r1")
+    assert [
+        client.delete(f"/v1/review?{query}").json()["deleted"]
+        for query in ("older_than_days=1", "id=a", "older_than_days=0")
+    ] == [0, 1, 2]
+    assert STRANGE.encode() not in (tmp_path / "queue.db").read_bytes()
+
+
+def test_another_programs_or_a_newer_database_is_refused(tmp_path):
+    ReviewQueue(tmp_path / "newer.db")
+    sqlite3.connect(tmp_path / "newer.db").execute("PRAGMA user_version = 99")
+    sqlite3.connect(tmp_path / "other.db").execute("CREATE TABLE mine (x)")
+    for name, message in (("newer.db", "newer farz"), ("other.db", "not a farz")):
+        with pytest.raises(FarzError, match=message):
+            ReviewQueue(tmp_path / name)
+
+
+def test_an_acknowledged_decision_survives_a_kill(folder, tmp_path):
+    with serving(folder, "--review-db", tmp_path / "q.db") as (address, process):
+        httpx.post(f"{address}v1/predict", json={"texts": [STRANGE]})
+        httpx.post(f"{address}v1/review/questions/1", json={"label": "قلب", "reviewer": "r"}).raise_for_status()
+        process.kill()
+    assert ReviewQueue(tmp_path / "q.db").decisions()[1][0][1:3] == [STRANGE, "قلب"]
+
+
+def test_a_stop_lets_a_request_in_flight_finish(folder):
+    body = f'{{"texts": ["{TOOTHACHE}"]}}'.encode()
+    with (
+        serving(folder) as (address, process),
+        socket.create_connection(("127.0.0.1", httpx.URL(address).port)) as connection,
+    ):
+        head = f"POST /v1/predict HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nExpect: 100-continue\r\nContent-Length: {len(body)}\r\n\r\n"
+        connection.sendall(head.encode())
+        assert b"100 Continue" in connection.recv(1000)
+        process.terminate()
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(0.5)
+        connection.sendall(body)
+        assert "أسنان".encode() in connection.makefile("rb").read()
+        assert (process.wait(30), process.stderr.read()) == (0, "")
+
+
+def test_schemathesis_finds_no_server_error(folder, tmp_path):
+    with serving(folder, "--review-db", tmp_path / "q.db") as (address, _):
+        checks = "--checks=not_a_server_error,response_schema_conformance,status_code_conformance"
+        command = [
+            Path(sys.executable).with_name("schemathesis"),
+            "run",
+            f"{address}openapi.json",
+            checks,
+            "--max-examples=25",
+            "--seed=1",
+            "--phases=coverage,fuzzing",
+        ]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=300)
+    assert done.returncode == 0, done.stdout

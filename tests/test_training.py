@@ -1,0 +1,190 @@
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+from conftest import ROOT, TEST, TOOTHACHE, TRAIN, read_csv, write_csv
+from sklearn.metrics import accuracy_score, f1_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.svm import LinearSVC
+from synthetic import consultations, saved
+
+import farz
+from farz.data import folds
+from farz.data.dataset import read
+from farz.errors import DataError
+from farz.heads.linear import squared_hinge
+
+
+def test_the_main_job(cli, tmp_path):
+    assert "macro-F1" in cli("train", TRAIN, "--out", model := tmp_path / "model").out
+    assert cli("evaluate", model, TEST, "--json").json["accuracy"] > 0.7
+    assert "top-3" in cli("evaluate", model, TEST).out
+    found = cli("predict", model, "--text", TOOTHACHE, "--json").json
+    assert list(found) == ["id", "label", "name", "confidence", "review", "reason", "candidates"]
+    assert found["label"] == found["candidates"][0] == "أسنان"
+
+
+def test_the_same_seed_gives_the_same_model(folder, tmp_path):
+    for seed in (42, 1):
+        farz.train(TRAIN, seed=seed).save(tmp_path / str(seed))
+    assert (
+        farz.load(folder).fingerprint == farz.load(tmp_path / "42").fingerprint != farz.load(tmp_path / "1").fingerprint
+    )
+
+
+def test_a_prediction_does_not_depend_on_its_batch(model):
+    texts = [row["text"] for row in read_csv(TEST)]
+    assert model.predict(texts, probabilities=True) == [
+        model.predict([text], [row], True)[0] for row, text in enumerate(texts)
+    ]
+
+
+def test_the_solver_finds_the_svm(model):
+    data = read(TRAIN)
+    vectors, y = model.branches[0].representation.vectors(data.texts), np.array(data.labels) == "أسنان"
+    dual = squared_hinge(vectors, np.where(y, 1, -1).astype(np.float32)[:, None], np.ones(len(y), np.float32), 1.0, 60)
+    expected = LinearSVC(C=0.5, tol=1e-7).fit(vectors.matrix(), y)
+    assert vectors.back(dual)[:, 0] == pytest.approx(expected.coef_[0], abs=2e-3)
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [["tooth pain", "itchy skin"], ["دانت میں درد", "جلد پر خارش"], ["دندانم درد می‌کند", "پوستم می‌خارد"]],
+    ids=["English", "Urdu", "Persian"],
+)
+def test_classes_of_one_row_train_and_go_to_review(texts):
+    found = farz.train(pl.DataFrame({"text": texts, "label": [-5, 1000]})).predict(texts)
+    assert [(one.label, one.review) for one in found] == [(-5, True), (1000, True)]
+
+
+def test_a_class_of_one_row_among_large_ones_can_be_chosen():
+    lone = pl.DataFrame({"text": ["لدغني عقرب أسود فجرا"], "label": ["z"], "id": ["0"]})
+    model = farz.train(
+        pl.concat([pl.read_csv(TRAIN, infer_schema=False).rename({"category": "label"}), lone], how="diagonal")
+    )
+    assert model.predict(lone["text"])[0].label == "z"
+
+
+def test_repeats_and_patients_stay_in_one_fold():
+    frame = consultations([30, 30]).with_columns(patient=pl.int_range(60) // 3)
+    again = frame.with_columns(pl.col("text") + "ـ\n\nالجواب\n-------\nنعم", patient=pl.lit(None, pl.Int64))
+    data = read(pl.concat([frame, again]), farz.Columns(group="patient"))
+    fold = folds.assign((np.array(data.labels) == "c1").astype(int), folds.bundles(data.texts, data.groups), 5, 0)
+    assert set(fold) == {0, 1, 2, 3, 4}
+    assert (fold[:60] == fold[60:]).all()
+    assert (fold[:60].reshape(20, 3) == fold[:60:3, None]).all()
+
+
+def test_held_out_scores_do_not_leak():
+    frame = consultations([100] * 4, clarity=0)
+    frame = frame.with_columns(pl.col("label").shuffle(0))
+    assert farz.train(pl.concat([frame, frame])).training["validation"]["question"]["accuracy"] < 0.35
+
+
+def test_rows_without_text_or_label_are_counted(cli, tmp_path):
+    path = write_csv(tmp_path / "a.csv", ["text", "label"], [["ضرس", "a"], ["جلد", "b"], ["…", "a"], ["عين", " "]])
+    assert "1 rows without text and 1 without a label" in cli("train", path, "--out", tmp_path / "m").err
+
+
+def test_one_class_is_refused():
+    with pytest.raises(DataError, match="only one class"):
+        farz.train(consultations([5]))
+
+
+def test_a_dev_file_replaces_the_folds(cli, tmp_path):
+    train, dev = saved(tmp_path / "a.csv", [30, 30]), saved(tmp_path / "b.csv", [8, 9], seed=1)
+    found = cli("train", train, "--dev", dev, "--out", tmp_path / "m", "--json").json
+    assert (found["data"]["rows"], found["validation"]["question"]["rows"]) == (60, 17)
+    cli("train", train, "--dev", train, "--out", tmp_path / "n", fails="other rows")
+
+
+def test_priors_move_the_decisions(tmp_path):
+    train, texts = consultations([400, 20], clarity=0.15), consultations([150, 150], 1, 0.15)["text"]
+    stated = write_csv(tmp_path / "priors.csv", ["class", "share"], [["c0", "5%"], ["c1", "95%"]])
+    rare = [
+        sum(one.label == "c1" for one in farz.train(train, priors=priors).predict(texts))
+        for priors in ("train", "uniform", stated)
+    ]
+    assert rare[0] < rare[1] < rare[2]
+    with pytest.raises(DataError, match="'c1'"):
+        farz.train(train, priors={"c0": 1})
+
+
+def test_descriptions_teach_words_that_no_row_has(tmp_path):
+    described = write_csv(tmp_path / "d.csv", ["class", "keywords"], [["تطعيمات", "polio vaccine booster"]])
+    assert farz.train(TRAIN, descriptions=described).predict(["polio booster"])[0].label == "تطعيمات"
+
+
+def test_evaluate_equals_scikit_learn():
+    model, test = farz.train(consultations([60, 30, 10, 5], clarity=0.2)), consultations([30, 20, 0, 9, 4], 1, 0.2)
+    test = pl.concat([test, pl.DataFrame({"text": ["؟"], "label": ["c0"]})])
+    given, found = [one.label or "none" for one in model.predict(test["text"])], farz.evaluate(model, test)
+    assert found["macro_f1"] == pytest.approx(
+        f1_score(test["label"], given, labels=test["label"].unique(), average="macro")
+    )
+    assert found["accuracy"] == pytest.approx(accuracy_score(test["label"], given))
+    assert found["macro_f1_interval"][0] < found["macro_f1"] < found["macro_f1_interval"][1]
+    assert (found["unknown_classes"], found["absent_classes"]) == (["c4"], ["c2"])
+
+
+def test_check_finds_what_is_wrong(cli, tmp_path):
+    rows = [
+        ["ألم الضرس", "أسنان"],
+        ["الم الضرس!", "اسنان"],
+        ["حكة", "جلدية"],
+        ["", "جلدية"],
+        ["سعال\nالجواب\n---\nراحة", "صدر"],
+    ]
+    path, test = (
+        write_csv(tmp_path / "a.csv", ["text", "label"], rows),
+        write_csv(tmp_path / "b.csv", ["text"], [["حكه"], ["عين"]]),
+    )
+    found = cli("check", path, "--test", test, "--json").json
+    assert (found["rows_without_text"], found["repeated_rows"], found["answered_share"], found["test"]["overlap"]) == (
+        1,
+        1,
+        0.25,
+        1,
+    )
+    assert (found["conflicts"][0]["ids"], found["similar_labels"]) == ([0, 1], [["أسنان", "اسنان"]])
+    assert "conflicting labels: 1" in cli("check", path).out
+
+
+def test_labels_cannot_drive_the_terminal(cli, tmp_path):
+    path = write_csv(tmp_path / "a.csv", ["text", "label"], [["ضرس", "\x1b[2Ja"], ["جلد", "b\x9b"]])
+    assert not {"\x1b", "\x9b"} & set(cli("check", path).out + cli("check", path, "--json").out)
+
+
+def test_the_estimator_works_in_scikit_learn():
+    frame = consultations([30, 20, 12])
+    X, y = frame["text"].to_list(), np.array([{"c0": 10, "c1": 2, "c2": 33}[label] for label in frame["label"]])
+    assert cross_val_score(farz.FarzClassifier(), X, y, cv=3, scoring="f1_macro").mean() > 0.85
+    search = GridSearchCV(farz.FarzClassifier(), {"settings": [{"penalty": 0.5}, {"penalty": 2}]}, cv=2).fit(
+        X, y.astype(str)
+    )
+    assert (search.classes_[search.predict_proba(X).argmax(axis=1)] == y.astype(str)).mean() > 0.95
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["--help"], {"numpy", "polars", "scipy"}),
+        (["predict", "MODEL", "--text", "ضرس"], {"torch", "sklearn", "polars", "farz.training"}),
+    ],
+)
+def test_commands_load_only_what_they_need(folder, arguments, unwanted):
+    arguments = [str(folder) if one == "MODEL" else one for one in arguments]
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "farz", *arguments], capture_output=True, text=True, check=True
+    )
+    assert "farz.cli.main" in done.stderr
+    assert not unwanted & {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+@pytest.mark.parametrize(("name", "least"), [("triage", 0.67), ("exams", 0.49), ("banking-tail", 0.66)])
+def test_real_sets(name, least):
+    if not (data := ROOT.parent / "shared/data" / name).exists():
+        pytest.skip("the benchmark data is not beside the project")
+    assert farz.evaluate(farz.train(data / "train.csv"), data / "test.csv")["macro_f1"] >= least
