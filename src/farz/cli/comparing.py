@@ -27,7 +27,9 @@ def _recipes(args: Namespace) -> tuple[list[Recipe], list[str]]:
     names = (
         recipes.names() if args.recipes == "all" else [name.strip() for name in args.recipes.split(",") if name.strip()]
     )
-    loaded = [recipes.load(name) for name in dict.fromkeys(names + ["hybridmed"] * args.ablation)]
+    loaded = [recipes.load(name) for name in dict.fromkeys(names)]
+    if args.ablation and "hybridmed" not in [recipe.name for recipe in loaded]:
+        loaded.append(recipes.load("hybridmed"))
     if not loaded:
         raise FarzError("Name the recipes to compare, such as --recipes fast,tfidf. `farz recipes` lists them.")
     for key, value in map(recipes.parse_setting, args.set):  # each setting goes to the recipes that have it

@@ -55,7 +55,7 @@ def _epoch_seconds(part: Tuned, corpus: Corpus) -> float:
     cut = (draws.random(len(picked)) < part.drop_answers) & corpus.texts.has_question[picked]
     rows = reader_for(part, corpus).read(corpus.texts.take(picked, cut))
     lengths = np.array([len(row.ids) for row in rows])
-    learner = Learner(part, np.bincount(y), 1000, 0)
+    learner = Learner(replace(part, lr=1e-12, head_lr=0.0), np.bincount(y), 1000, 0)
     spent = []
     for batch in batches(lengths, min(part.batch_size, 32), draws)[:6]:
         started = time.monotonic()

@@ -82,7 +82,7 @@ def _converted(branch: Branch, int8: bool) -> Branch:
                 network,
                 tuple(network.tensors(encoder.reader.read(_PROBES))),
                 path,
-                input_names=INPUTS,
+                input_names=list(INPUTS),
                 output_names=["vectors"],
                 dynamic_axes={name: {0: "rows", 1: "tokens"} for name in INPUTS} | {"vectors": {0: "rows"}},
                 opset_version=17,

@@ -1,0 +1,124 @@
+"""Confidence, review, candidates, strange texts, explanations, `add` and wrong labels, for the default recipe."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from common import SETS, parser, table
+
+import farz
+from farz.audit.evidence import gather
+from farz.audit.findings import suspects
+from farz.data.dataset import read
+from farz.data.texts import Texts
+
+Row = list[object]
+# Model-written pieces of English questions on another subject.
+OPENINGS = ["How do I", "Where can I", "Is it possible to", "What is the best way to", "When should I"]
+ENDINGS = ["repair a bicycle chain", "plant tomatoes", "learn the piano", "paint a fence", "book a train to the coast"]
+
+
+def review(data: Path, models: dict[str, farz.Model]) -> Iterator[Row]:
+    for name, model in models.items():
+        for bare in [False, True][: len(model.views)]:
+            found = farz.evaluate(model, data / name / "test.csv", question_only=bare)
+            keys = ("calibration_error", "automatic_share", "automatic_precision", "coverage", "mean_candidates")
+            tail = (found["tail"][key] for key in keys[1:4])
+            yield [name + ", bare" * bare, *(found[key] for key in keys), *tail]
+
+
+def strange(data: Path, models: dict[str, farz.Model]) -> Iterator[Row]:
+    draws, letters = np.random.default_rng(1), list("ابتثجحخدذرزسشصضطظعغفقكلمنهوي")
+    noise = [
+        " ".join("".join(draws.choice(letters, draws.integers(2, 8))) for _ in range(draws.integers(1, 12)))
+        for _ in range(1000)
+    ]
+    others = {name: read(data / name / "test.csv").texts.without_answers() for name in ("triage", "banking", "urdu")}
+    others |= {
+        "English": Texts.parse(f"{start} {end}?" for start in OPENINGS for end in ENDINGS),
+        "gibberish": Texts.parse(noise),
+    }
+    for name, model in models.items():
+        yield [
+            name,
+            *(
+                None if name.startswith(kind) else float((model.assess(texts).reasons > 0).mean())
+                for kind, texts in others.items()
+            ),
+        ]
+
+
+def faithfulness(data: Path, models: dict[str, farz.Model]) -> Iterator[Row]:
+    """The mean probability of the label with all the words, without the top two, and without two at random."""
+    draws = np.random.default_rng(0)
+    for name, model in models.items():
+        shares = []
+        for text in read(data / name / "test.csv").texts.questions[:100]:
+            found = farz.explain(model, text)
+            words, variants = list(dict.fromkeys(word["word"] for word in found["words"])), [text]
+            for gone in (words[:2], draws.permutation(words)[:2]):
+                cut = {
+                    at for word in found["words"] if word["word"] in gone for at in range(word["start"], word["end"])
+                }
+                variants.append("".join(" " if at in cut else letter for at, letter in enumerate(text)))
+            if words:
+                shares.append(
+                    [
+                        (one.probabilities or {}).get(found["label"], 0)
+                        for one in model.predict(variants, probabilities=True)
+                    ]
+                )
+        yield [name, *map(float, np.mean(shares, axis=0))]
+
+
+def adding(data: Path) -> Iterator[Row]:
+    """Five classes at random are left out of training, then added from ten rows each. The mean of three draws."""
+    for name in SETS:
+        frame, test, results = pl.read_csv(data / name / "train.csv"), read(data / name / "test.csv"), []
+        large = frame.group_by("category").len().filter(pl.col("len") >= 10)["category"].sort().to_list()
+        for seed in range(1 if name == "urdu" else 3):
+            chosen = np.random.default_rng(seed).choice(large, 5, replace=False).tolist()
+            is_new = pl.col("category").is_in(chosen)
+            old, new = (
+                frame.filter(~is_new),
+                frame.filter(is_new).group_by("category", maintain_order=True).head(10).select(frame.columns),
+            )
+            base, started = farz.train(old), time.monotonic()
+            grown = farz.add(base, new)
+            result = [time.monotonic() - started]
+            for model in (grown, farz.train(pl.concat([old, new]))):
+                found = farz.evaluate(model, test)
+                result += [
+                    np.mean([one["f1"] for one in found["per_class"] if one["label"] in chosen]),
+                    found["macro_f1"],
+                ]
+            results.append(result)
+        seconds, added, added_all, retrained, retrained_all = map(float, np.mean(results, axis=0))
+        yield [name, added, retrained, f"{added / retrained:.0%}", added_all, retrained_all, f"{seconds:.2f}"]
+
+
+def planted(data: Path) -> Iterator[Row]:
+    frame = pl.read_csv(data / "banking-tail/train.csv")
+    for seed in range(3):
+        draws, labels = np.random.default_rng(seed), frame["category"].to_list()
+        flipped, classes = draws.choice(len(frame), 200, replace=False), sorted(set(labels))
+        for row in flipped:
+            labels[row] = str(draws.choice([one for one in classes if one != labels[row]]))
+        noisy = read(frame.with_columns(category=pl.Series(labels)))
+        evidence = gather(farz.train(noisy), noisy, False)
+        yield [seed, int(np.isin([evidence.data.ids[one[0]] for one in suspects(evidence)[:200]], flipped).sum())]
+
+
+if __name__ == "__main__":
+    data = parser(__doc__).parse_args().data
+    models = {name: farz.train(data / name / "train.csv") for name in SETS}
+    figures = ["automatic", "right", "coverage"]
+    table(["set", "ECE", *figures, "candidates", *(f"tail: {name}" for name in figures)], review(data, models))
+    table(["model", "medical", "banking", "Urdu", "English", "gibberish"], strange(data, models))
+    table(["set", "all words", "top two out", "two at random out"], faithfulness(data, models))
+    table(
+        ["set", "new classes, added", "retrained", "ratio", "all classes, added", "retrained", "seconds"], adding(data)
+    )
+    table(["draw", "planted among the top 200"], planted(data))

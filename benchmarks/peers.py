@@ -1,0 +1,79 @@
+"""The systems that farz is measured against, each usable as a process of its own.
+
+python peers.py train PEER DATA.csv MODEL [EPOCHS] | predict PEER MODEL DATA.csv OUT.csv | serve PEER MODEL PORT
+"""
+
+import csv
+import pickle
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from farz.data.text import normalise
+
+PEERS = ("plain-svm", "fasttext", "tuned-svm")
+
+
+def columns(path: str | Path) -> tuple[list[str], list[str]]:
+    with open(path, encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    return [row["text"] for row in rows], [row["category"] for row in rows]
+
+
+def train(peer: str, data: str | Path, model: str | Path, epochs: int | str = 50) -> None:
+    texts, labels = columns(data)
+    if peer == "fasttext":
+        import fasttext
+
+        lines = (
+            f"__label__{label.encode().hex()} {normalise(text)}\n" for text, label in zip(texts, labels, strict=True)
+        )
+        Path(f"{model}.txt").write_text("".join(lines), "utf-8")
+        options = {"lr": 1.0, "minn": 3, "maxn": 5, "dim": 50, "bucket": 500_000, "epoch": int(epochs)}
+        fasttext.train_supervised(f"{model}.txt", thread=2, verbose=0, **options).save_model(str(model))
+        return
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.pipeline import make_pipeline, make_union
+    from sklearn.svm import LinearSVC
+
+    if peer == "plain-svm":
+        pipeline = make_pipeline(TfidfVectorizer(), LinearSVC())
+    else:
+        words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, token_pattern=r"\S+")
+        letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), min_df=2, sublinear_tf=True)
+        pipeline = make_pipeline(make_union(words, letters), LinearSVC(C=0.5, class_weight="balanced"))
+        texts = list(map(normalise, texts))
+    Path(model).write_bytes(pickle.dumps(pipeline.fit(texts, labels)))
+
+
+def load(peer: str, model: str | Path) -> Callable[[list[str]], list[str]]:
+    if peer == "fasttext":
+        import fasttext
+
+        fitted = fasttext.load_model(str(model))
+        return lambda texts: [
+            bytes.fromhex(found[0][9:]).decode() for found in fitted.predict(list(map(normalise, texts)))[0]
+        ]
+    pipeline = pickle.loads(Path(model).read_bytes())
+    return lambda texts: pipeline.predict(texts if peer == "plain-svm" else list(map(normalise, texts))).tolist()
+
+
+def predict(peer: str, model: str, data: str, out: str) -> None:
+    Path(out).write_text("\n".join(load(peer, model)(columns(data)[0])), "utf-8")
+
+
+def serve(peer: str, model: str, port: str) -> None:
+    import uvicorn
+    from fastapi import FastAPI
+
+    app, classify = FastAPI(), load(peer, model)
+
+    @app.post("/v1/predict")
+    def answer(body: dict[str, list[str]]) -> dict[str, list[str]]:
+        return {"predictions": classify(body["texts"])}
+
+    uvicorn.run(app, host="127.0.0.1", port=int(port), log_level="warning")
+
+
+if __name__ == "__main__":
+    {"train": train, "predict": predict, "serve": serve}[sys.argv[1]](*sys.argv[2:])
