@@ -21,9 +21,10 @@ ENDINGS = ["repair a bicycle chain", "plant tomatoes", "learn the piano", "paint
 
 
 def review(data: Path, models: dict[str, farz.Model]) -> Iterator[Row]:
-    for name, model in models.items():
+    balanced = farz.train(data / "banking-tail/train.csv", priors="uniform")
+    for name, model in (models | {"banking-tail, --priors uniform": balanced}).items():
         for bare in [False, True][: len(model.views)]:
-            found = farz.evaluate(model, data / name / "test.csv", question_only=bare)
+            found = farz.evaluate(model, data / name.partition(",")[0] / "test.csv", question_only=bare)
             keys = ("calibration_error", "automatic_share", "automatic_precision", "coverage", "mean_candidates")
             tail = (found["tail"][key] for key in keys[1:4])
             yield [name + ", bare" * bare, *(found[key] for key in keys), *tail]

@@ -52,7 +52,7 @@ def run() -> int:
     files = []
     for name in args.recipes.split(","):
         recipe = recipes.load(name)
-        if name in recipes.names() and name != "best":
+        if not any(getattr(part, "optional", False) for part in recipe.encoders.values()):  # `best` scales itself
             settings = {key: value for key, value in SCALED_DOWN.items() if recipe.has_setting(key)}
             if recipe.has_setting("lr"):
                 settings |= choose_rate(

@@ -246,7 +246,10 @@ def test_an_exported_model_predicts_the_same_without_torch(cli, train, tmp_path,
     (model := train(name)).save(tmp_path / "m")
     cli("export", tmp_path / "m", "--out", tmp_path / "onnx")
     assert table(farz.load(tmp_path / "onnx")) == pytest.approx(table(model), abs=1e-3)
-    script = "import sys, farz\nsys.modules.update(torch=None, transformers=None, faiss=None)\nprint(farz.load(sys.argv[1]).predict([sys.argv[2]])[0].label)"
+    script = (
+        "import sys, farz\nsys.modules.update(torch=None, transformers=None, faiss=None)\n"
+        "print(farz.load(sys.argv[1]).predict([sys.argv[2]])[0].label)"
+    )
     done = subprocess.run(
         [sys.executable, "-c", script, tmp_path / "onnx", TEST["text"][0]], capture_output=True, text=True
     )

@@ -215,7 +215,8 @@ def test_a_stop_lets_a_request_in_flight_finish(folder):
         serving(folder) as (address, process),
         socket.create_connection(("127.0.0.1", httpx.URL(address).port)) as connection,
     ):
-        head = f"POST /v1/predict HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nExpect: 100-continue\r\nContent-Length: {len(body)}\r\n\r\n"
+        head = "POST /v1/predict HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+        head += f"Expect: 100-continue\r\nContent-Length: {len(body)}\r\n\r\n"
         connection.sendall(head.encode())
         assert b"100 Continue" in connection.recv(1000)
         process.terminate()

@@ -7,10 +7,12 @@ from typing import Any
 import tomli_w
 
 from farz.audit.findings import WEAK_F1
+from farz.audit.slices import ANSWERS_CUT
 from farz.model.model import Model
 from farz.recipes.settings import Linear, Tuned
 
 _SURE_SUSPECT = 0.9
+_FAR_BEHIND = 0.15
 
 
 def _named(text: object) -> str:
@@ -27,13 +29,15 @@ def summary(found: dict[str, Any]) -> list[str]:
         low, high = against["interval"]
         verdict = "better than" if low > 0 else "worse than" if high < 0 else "not clearly different from"
         said.append(
-            f"This model is {verdict} the other: macro-F1 differs by {against['difference']:+.3f} ({low:+.3f} to {high:+.3f})."
+            f"This model is {verdict} the other: macro-F1 differs by "
+            f"{against['difference']:+.3f} ({low:+.3f} to {high:+.3f})."
         )
     if scored["automatic_precision"] is None:
         said.append("No question is decided automatically: all of them go to a person.")
     else:
         said.append(
-            f"The model decides {scored['automatic_share']:.0%} of the questions alone and is right on {scored['automatic_precision']:.0%} "
+            f"The model decides {scored['automatic_share']:.0%} of the questions alone and is "
+            f"right on {scored['automatic_precision']:.0%} "
             f"of those, against a target of {found['model']['target_precision']:.0%}. The rest go to a person."
         )
     head, tail = (scored["bands"][band]["macro_f1"] for band in ("head", "tail"))
@@ -42,41 +46,47 @@ def summary(found: dict[str, Any]) -> list[str]:
     if weak := found["weak_classes"]:
         costliest = max(weak, key=lambda one: one["rows"])
         said.append(
-            f"F1 is under {WEAK_F1:.2f} in {len(weak)} of {sum(one['classes'] for one in scored['bands'].values())} classes. "
+            f"F1 is under {WEAK_F1:.2f} in {len(weak)} of "
+            f"{sum(one['classes'] for one in scored['bands'].values())} classes. "
             f"The largest of them is {_title(costliest)}, trained on {costliest['train_rows']} rows."
         )
     if found["confusions"]:
         worst = found["confusions"][0]
         said.append(
-            f"The costliest mix-up sends {worst['share']:.0%} of {_named(worst['label'])} to {_named(worst['predicted'])}."
+            f"The costliest mix-up sends {worst['share']:.0%} of "
+            f"{_named(worst['label'])} to {_named(worst['predicted'])}."
         )
-    weaker = [
-        one
-        for one in found["slices"]
-        if one["rows"] >= 30 and one["accuracy_interval"][1] < (one["accuracy_elsewhere"] or 0)
-    ]
+    sliced = {one["slice"]: one for one in found["slices"] if one["rows"] >= 30}
+    if bare := sliced.pop(ANSWERS_CUT, None):
+        said.append(
+            "These scores use the doctors' answers. On the questions alone, as a platform first "
+            f"sees them, macro-F1 is {bare['macro_f1']:.2f}."
+        )
+    weaker = [one for one in sliced.values() if one["accuracy_interval"][1] < (one["accuracy_elsewhere"] or 0)]
     if weaker:
         one = max(weaker, key=lambda one: one["accuracy_elsewhere"] - one["accuracy"])
         said.append(
-            f"The weakest kind of text is “{one['slice']}”: {one['accuracy']:.0%} right, against {one['accuracy_elsewhere']:.0%} otherwise."
+            f"The weakest kind of text is “{one['slice']}”: {one['accuracy']:.0%} right, "
+            f"against {one['accuracy_elsewhere']:.0%} otherwise."
         )
     if sure := sum(one["suggested_probability"] >= _SURE_SUSPECT for one in found["suspected_labels"]):
         said.append(
-            f"Labels worth a second look, where the model is at least {_SURE_SUSPECT:.0%} sure of another class: {sure}."
+            "Labels worth a second look, where the model is at least "
+            f"{_SURE_SUSPECT:.0%} sure of another class: {sure}."
         )
     return said
 
 
 def changes(model: Model, found: dict[str, Any]) -> list[dict[str, Any]]:
     """Settings to try next, each with its reason."""
-    recipe, scored, proposed = model.recipe, found["scores"], {}
-    weak = [one["label"] for one in found["weak_classes"] if one["train_rows"]]
+    recipe, scored = model.recipe, found["scores"]
+    proposed: dict[str, tuple[Any, str]] = {}
+    known = [one for one in scored["per_class"] if one["rows"] and one["train_rows"]]
+    bar = WEAK_F1 if found["weak_classes"] else scored["macro_f1"] - _FAR_BEHIND
+    weak = [one["label"] for one in sorted(known, key=lambda one: one["f1"]) if one["f1"] < bar]
     if weak and recipe.has_setting("oversample_classes"):
-        proposed["oversample_classes"] = (
-            weak,
-            f"These classes have an F1 under {WEAK_F1:.2f}. Their rows will count twice.",
-        )
-    tail = [one for one in scored["per_class"] if one["band"] == "tail" and one["rows"]]
+        proposed["oversample_classes"] = weak, f"These classes have an F1 under {bar:.2f}, so their rows count more."
+    tail = [one for one in known if one["band"] == "tail"]
     shy = bool(tail) and sum(one["precision"] - one["recall"] for one in tail) / len(tail) > 0.05
     for name, member in recipe.members.items():
         if shy and isinstance(member, Linear) and member.balance < 1:

@@ -20,7 +20,7 @@ _EXAMPLE_WORDS = 90
 
 def quote(texts: Texts, row: int, most: int = 300) -> str:
     """A consultation on one line, with its contact details masked."""
-    text = " ".join(mask(" ← ".join(filter(None, [texts.questions[row], texts.answers[row]]))).split())
+    text = " ".join(mask(" | الجواب: ".join(filter(None, [texts.questions[row], texts.answers[row]]))).split())
     return text if len(text) <= most else text[:most].rsplit(" ", 1)[0] + " …"
 
 
@@ -34,8 +34,9 @@ def _marked(text: str, spans: list[tuple[int, int, float]]) -> list[tuple[str, f
     return [piece for piece in [*pieces, (text[done:], 0.0)] if piece[0]]
 
 
-def _words(model: Model, text: str) -> dict[str, Any]:
-    chosen = int(model.assess(Texts.parse([text])).chosen[0])
+def _words(model: Model, text: str, chosen: int | None = None) -> dict[str, Any]:
+    """Saliency towards a class: by default, the model's own choice."""
+    chosen = int(model.assess(Texts.parse([text])).chosen[0]) if chosen is None else chosen
     spans = [(word["start"], word["end"], word["weight"]) for word in saliency(model, text, chosen)]
     return {"predicted": model.classes.title(chosen), "pieces": _marked(text, spans)}
 
@@ -43,8 +44,8 @@ def _words(model: Model, text: str) -> dict[str, Any]:
 def _attention(model: Model, texts: Texts) -> list[tuple[str, float]] | None:
     for branch in model.branches:
         if isinstance(encoder := branch.representation, Encoder) and hasattr(encoder.network, "attention"):
-            (parts,) = encoder.reader.inputs(texts)
-            parts = (parts,) if isinstance(parts, str) else parts
+            (given,) = encoder.reader.inputs(texts)
+            parts = [given] if isinstance(given, str) else list(given)
             encoded, pieces = encoder.reader.tokenizer.encode(*parts), []
             weights = encoder.network.attention(encoder.reader.read(texts)[0])
             for number, part in enumerate(parts):
@@ -78,7 +79,7 @@ def words_behind(model: Model, evidence: Evidence, other: Model | None) -> list[
                 "id": evidence.data.ids[row],
                 "label": evidence.classes.title(evidence.y[row]),
                 "scored_as": evidence.classes.title(evidence.verdicts.chosen[row]),
-                "saliency": _words(model, one.text(0)),
+                "saliency": _words(model, one.text(0), int(evidence.verdicts.chosen[row])),
                 "other_saliency": other and _words(other, one.text(0)),
                 "attention": _attention(model, one),
             }

@@ -56,7 +56,7 @@ def _merges(evidence: Evidence) -> list[dict[str, Any]]:
     sizes, crossed = matrix.sum(axis=1), np.triu(matrix + matrix.T, 1)
     share = crossed / np.maximum(sizes[:, None] + sizes, 1)
     both_ways = np.minimum(matrix, matrix.T) > 0
-    found = [
+    found: list[dict[str, Any]] = [
         {
             "classes": [evidence.classes.title(first), evidence.classes.title(second)],
             "confused_rows": int(crossed[first, second]),
@@ -121,14 +121,15 @@ def _against(evidence: Evidence, theirs: Evidence) -> dict[str, Any]:
     _, mine, other = np.intersect1d(evidence.rows, theirs.rows, return_indices=True)
     if not len(mine):
         raise DataError(
-            "No row was held out from both models, so they cannot be compared fairly. Audit a file that neither has seen."
+            "No row was held out from both models, so they cannot be compared "
+            "fairly. Audit a file that neither has seen."
         )
     y, count = evidence.y[mine], len(evidence.classes)
     translated = evidence.classes.positions(map(str, theirs.classes.labels))
     runs = np.stack([evidence.verdicts.chosen[mine], translated[theirs.verdicts.chosen[other]]])
     now, before = (scores.f1(*scores.tallies(y, chosen, count)) for chosen in runs)
     samples = scores.resampled_f1(y, runs, count)
-    classes = [
+    classes: list[dict[str, Any]] = [
         {
             "class": evidence.classes.title(at),
             "rows": int((y == at).sum()),

@@ -77,7 +77,8 @@ def long_tail(per_class: list[dict[str, Any]]) -> Figure:
                 "marker": {"color": colour, "size": 9},
                 "hoverinfo": "text",
                 "text": [
-                    f"{_text(one['name'] or one['label'])}<br>F1 {one['f1']:.2f} on {one['rows']} rows; trained on {one['train_rows']}"
+                    f"{_text(one['name'] or one['label'])}<br>F1 {one['f1']:.2f} on "
+                    f"{one['rows']} rows; trained on {one['train_rows']}"
                     for one in own
                 ],
             }
@@ -108,7 +109,7 @@ def confusions(evidence: Evidence) -> Figure:
         shown = shown[
             leaves_list(linkage(2 - closeness[np.triu_indices(len(shown), 1)], "average", optimal_ordering=True))
         ]
-    titles = [evidence.classes.title(at) for at in shown]
+    titles = [evidence.classes.title(at) for at in shown.tolist()]
     counts, shares = matrix[np.ix_(shown, shown)], shares[np.ix_(shown, shown)]
     hover = [
         [
@@ -120,7 +121,7 @@ def confusions(evidence: Evidence) -> Figure:
     diagonal = np.eye(len(shown), dtype=bool)
 
     def layer(inside: Array, colours: list[str], top: float, bar: dict[str, Any]) -> dict[str, Any]:
-        cells = np.where(inside & (counts > 0), shares.round(3), None).tolist()  # type: ignore[call-overload]
+        cells = np.where(inside & (counts > 0), shares.round(3), np.array(None)).tolist()
         return {
             "type": "heatmap",
             "z": cells,
@@ -268,7 +269,7 @@ def precision_by_share(scored: dict[str, Any], target: float) -> Figure:
 
 def errors_by_entropy(bins: list[dict[str, Any]]) -> Figure:
     trace = {"type": "bar", "y": [one["error_rate"] for one in bins], "marker": {"color": _RED}}
-    ticks = {"tickvals": list(range(len(bins))), "ticktext": [f"{one['low']:.1f} to {one['high']:.1f}" for one in bins]}
+    ticks = {"tickvals": list(range(len(bins))), "ticktext": [f"≤{one['high']:.2f}" for one in bins], "tickangle": 0}
     return _figure(
         [trace], "Entropy, in fifths of the rows", "Wrong", x_axis=ticks, y_axis={"tickformat": ".0%", "range": [0, 1]}
     )

@@ -25,6 +25,7 @@ _ARABIC = re.compile("[\u0621-\u06d3]+")
 _ARABIZI = re.compile(
     r"\b(?:[37][aeiou][a-z]{2,}|[a-z]+[23579][aeiou][a-z]*|[a-z]+[aeiou][2379][a-z]*)\b", re.IGNORECASE
 )
+ANSWERS_CUT = "The same rows, answers cut off"
 _UNKNOWN_SHARE, _TOKENS_PER_WORD = 0.25, 2.5
 
 
@@ -94,5 +95,5 @@ def measure(model: Model, evidence: Evidence, bare: Evidence | None) -> list[dic
         for name, inside in kinds(model, evidence).items()
     ]
     if bare is not None:
-        found.append(score("The same rows, answers cut off", bare.y, bare.verdicts.chosen, count, evidence.right))
+        found.append(score(ANSWERS_CUT, bare.y, bare.verdicts.chosen, count, evidence.right))
     return found

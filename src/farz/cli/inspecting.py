@@ -36,7 +36,8 @@ def check(args: Namespace) -> None:
     say_table(["rows", "band", "class"], [(one["rows"], one["band"], title(one)) for one in found["classes"]])
     say(
         "",
-        f"Empty rows (skipped in training): {found['rows_without_text']} without text, {found['rows_without_label']} without a label",
+        f"Empty rows (skipped in training): {found['rows_without_text']} without text, "
+        f"{found['rows_without_label']} without a label",
         f"Repeated questions (kept within one fold): {found['repeated_rows']}",
         f"Questions with conflicting labels: {len(found['conflicts'])}",
         *(f"  ids {some(one['ids'])}: {some(one['labels'])}" for one in found["conflicts"][:10]),
@@ -61,7 +62,8 @@ def _say_evaluation(found: dict[str, Any]) -> None:
     low, high = found["macro_f1_interval"]
     say(
         f"macro-F1 {found['macro_f1']:.3f} (95% interval {low:.3f} to {high:.3f}) on {found['rows']:,} rows",
-        f"accuracy {found['accuracy']:.3f}, top-3 {found['top3_accuracy']:.3f}, calibration error {found['calibration_error']:.3f}",
+        f"accuracy {found['accuracy']:.3f}, top-3 {found['top3_accuracy']:.3f}, "
+        f"calibration error {found['calibration_error']:.3f}",
         "",
     )
     say_table(
@@ -73,7 +75,8 @@ def _say_evaluation(found: dict[str, Any]) -> None:
     )
     say(
         "",
-        f"Targets: {found['target_precision']:.0%} precision, {found['target_coverage']:.0%} coverage. Mean candidates: {found['mean_candidates']:.2f}.",
+        f"Targets: {found['target_precision']:.0%} precision, {found['target_coverage']:.0%} coverage. "
+        f"Mean candidates: {found['mean_candidates']:.2f}.",
     )
     subsets = {"all rows": found, "tail rows": found["tail"]}
     keys = ("automatic_share", "automatic_precision", "coverage")

@@ -81,7 +81,8 @@ def train(args: Namespace) -> None:
         return
     mix = "" if args.priors == "train" else ", reweighted to the stated class mix"
     say(
-        f"Scores on {'the dev file' if args.dev else 'held-out rows'}{mix}, at a target precision of {model.policy.precision:.0%}:"
+        f"Scores on {'the dev file' if args.dev else 'held-out rows'}{mix}, at a target "
+        f"precision of {model.policy.precision:.0%}:"
     )
     _say_scores(model.training["validation"])
     trusted = next(iter(model.views.values())).calibration.trusted

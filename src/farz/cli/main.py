@@ -45,7 +45,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         place = f" {error.filename}" if error.filename else " a file"
         print(
             inert(
-                f"farz: Could not use{place}: {error.strerror or error}. Check its permissions, the free space, and that no other program has it open."
+                f"farz: Could not use{place}: {error.strerror or error}. Check its permissions, the "
+                "free space, and that no other program has it open."
             ),
             file=sys.stderr,
         )

@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
-from typing import Any
 
 from farz import __version__
 
@@ -77,9 +76,10 @@ def build() -> ArgumentParser:
         parser = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
         parser.set_defaults(module=module)
         for argument in arguments:
-            about: dict[str, Any] = {"help": "a model folder" if argument == "model" else _TABLE, "type": Path}
-            name = argument.rstrip("?")
-            parser.add_argument(name, metavar=name.upper(), **about | ({"nargs": "?"} if name != argument else {}))
+            about, plain = "a model folder" if argument == "model" else _TABLE, argument.rstrip("?")
+            parser.add_argument(
+                plain, metavar=plain.upper(), type=Path, nargs="?" if plain != argument else None, help=about
+            )
         if json:
             parser.add_argument("--json", action="store_true", help="print JSON")
         return parser

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from numbers import Integral
 from typing import Any
@@ -34,8 +34,12 @@ class Dataset:
 
     def take(self, rows: Array) -> "Dataset":
         picked = rows.tolist()
-        lists = {name: [getattr(self, name)[row] for row in picked] for name in ("ids", "labels", "names", "groups")}
-        return replace(self, texts=self.texts.take(rows), **lists)
+        ids, labels, names, groups = ([column[row] for row in picked] for column in self._columns)
+        return Dataset(self.source, self.texts.take(rows), ids, labels, names, groups)
+
+    @property
+    def _columns(self) -> list[list[Any]]:
+        return [self.ids, self.labels, self.names, self.groups]
 
     @property
     def has_label(self) -> Array:
@@ -75,8 +79,7 @@ def batches(table: Table, columns: Columns, size: int | None, labelled: bool) ->
         rows = [row for _, row in numbered]
         ids: list[Id] = [_id(row[at["id"]]) for row in rows] if "id" in at else [*range(done, done + len(rows))]
         labels, names, groups = (
-            [tidy(row[at[role]]) for row in rows] if role in at else [None] * len(rows)
-            for role in ("label", "name", "group")
+            [tidy(row[at[role]]) if role in at else None for row in rows] for role in ("label", "name", "group")
         )
         yield Dataset(table.source, _texts(numbered, at, table.source), ids, labels, names, groups), rows
         done += len(rows)

@@ -105,7 +105,7 @@ def _parquet(path: Path, header: Sequence[str], rows: Rows) -> None:
     import polars as pl
 
     stream = iter(rows)
-    pieces = []
+    pieces: list[pl.LazyFrame] = []
     while (batch := list(islice(stream, 20_000))) or not pieces:
         columns = [pl.Series(name, [row[at] for row in batch], strict=False) for at, name in enumerate(header)]
         piece = path.with_name(f"piece-{len(pieces)}")

@@ -50,7 +50,7 @@ def _tally(rows: Array, columns: Array, shape: tuple[int, int]) -> sparse.csr_ar
     return sparse.csr_array((1 + np.log(counts), cells.astype(np.int32), indptr.astype(np.int32)), shape)
 
 
-def _compact(matrix: sparse.csr_array) -> tuple[sparse.csr_array, Array]:
+def compact(matrix: sparse.csr_array) -> tuple[sparse.csr_array, Array]:
     """The matrix without its empty columns, and the columns that stay."""
     used = np.zeros(matrix.shape[1], bool)
     used[matrix.indices] = True
@@ -90,9 +90,9 @@ class Counts:
         )
 
     def take(self, rows: Array) -> "Counts":
-        words, lexicon = _compact(self.words[rows])
-        parts, used_parts = _compact(self.parts[lexicon])
-        pairs, used_pairs = _compact(self.pairs[rows])
+        words, lexicon = compact(self.words[rows])
+        parts, used_parts = compact(self.parts[lexicon])
+        pairs, used_pairs = compact(self.pairs[rows])
         return Counts(
             words, parts, pairs, self.part_keys[used_parts], self.pair_keys[used_pairs], self.word_keys[lexicon]
         )

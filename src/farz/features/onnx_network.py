@@ -26,6 +26,9 @@ class OnnxNetwork:
         self.pad, self.quantised = int(notes["pad"]), notes["int8"] == "True"
         self.wanted = {one.name for one in self.session.get_inputs()}
 
+    def __reduce__(self) -> tuple[type, tuple[bytes]]:
+        return OnnxNetwork, (self.graph,)  # a session cannot travel to a cluster's worker
+
     def embed(self, rows: Sequence[Tokens], dropout_seed: int | None = None) -> Array:
         # int8 scales are taken over a whole batch, so each text runs alone: its result must not depend on others.
         batches = [[row] for row in rows] if self.quantised else [rows]

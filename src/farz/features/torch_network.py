@@ -1,6 +1,6 @@
 """Encoders on PyTorch and transformers. Remote code is never run."""
 
-import logging
+import copy
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -19,7 +19,6 @@ from farz.features.encoder import Tokens, padded
 from farz.recipes.settings import Frozen
 
 S = TypeVar("S", bound=Frozen)
-log = logging.getLogger(__name__)
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 _ONE_AT_A_TIME = threading.Lock()  # dropout draws from torch's one global generator
@@ -89,6 +88,15 @@ class TorchNetwork(torch.nn.Module):
         self.pad = self.body.config.pad_token_id or 0
         self.has_segments = getattr(self.body.config, "type_vocab_size", 0) > 1
         self.to(self.device).eval()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Between a cluster's machines the weights travel on the CPU, since only one of them may have a GPU."""
+        body = self.body if self.device.type == "cpu" else copy.deepcopy(self.body).cpu()
+        return super().__getstate__() | {"_modules": {"body": body}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state | {"device": best_device()})
+        self.to(self.device)
 
     def _run(self, ids: torch.Tensor, attention: torch.Tensor, types: torch.Tensor, **options: Any) -> Any:
         segments = {"token_type_ids": types} if self.has_segments else {}

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from farz.arrays import Array, scramble, unit
+from farz.features.counts import compact
 
 PROJECTED = 256
 
@@ -42,6 +43,9 @@ class Vectors(Protocol):
     def projected(self) -> Array:
         """Short unit vectors whose dot products stand for the rows' similarity."""
 
+    def project(self, rows: Array) -> Array:
+        """`projected`, for these rows alone."""
+
 
 def membership(y: Array, classes: int) -> sparse.csr_array:
     """Classes by rows, with a one where the row has the class."""
@@ -73,12 +77,19 @@ class Factored:
         cut = self.parts.shape[1]
         return self.words @ (self.parts @ weights[:cut]) + self.pairs @ weights[cut:]
 
+    @cached_property
+    def _by_feature(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """Stored this way round, a product walks its large operand in order and jumps only in the small one."""
+        return self.words.T.tocsr(), self.pairs.T.tocsr()
+
     def back(self, values: Array) -> Array:
-        return np.vstack([self.parts.T @ (self.words.T @ values), self.pairs.T @ values])
+        words, pairs = self._by_feature
+        return np.vstack([self.parts.T @ (words @ values), pairs @ values])
 
     def gram(self, values: Array) -> Array:
-        result = self.words @ (self.parts @ (self.parts.T @ (self.words.T @ values)))
-        result += self.pairs @ (self.pairs.T @ values)
+        words, pairs = self._by_feature
+        result = words.T @ (self.parts @ (self.parts.T @ (words @ values)))
+        result += pairs.T @ (pairs @ values)
         return result
 
     def matrix(self) -> Any:
@@ -93,6 +104,10 @@ class Factored:
     @cached_property
     def projected(self) -> Array:
         return unit(self.words @ self.spread_parts.toarray() + self.spread_pairs.toarray())
+
+    def project(self, rows: Array) -> Array:
+        words, lexicon = compact(self.words[rows])
+        return unit(words @ self.spread_parts[lexicon].toarray() + self.spread_pairs[rows].toarray())
 
 
 def spread(rows: sparse.csr_array, keys: Array, weights: Array | float = 1.0) -> sparse.csr_array:
@@ -122,6 +137,9 @@ class Dense:
     @cached_property
     def projected(self) -> Array:
         return unit(self.raw - self.centre) * self.raw.any(axis=1, keepdims=True)
+
+    def project(self, rows: Array) -> Array:
+        return self.projected[rows]
 
     @property
     def width(self) -> int:

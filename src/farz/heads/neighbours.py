@@ -60,7 +60,7 @@ class NeighboursHead(Memory):
     def fit(cls, settings: Any, examples: Examples) -> Self:
         shuffled = np.random.default_rng(examples.seed).permutation(len(examples.y))
         rows = shuffled[fair_share(examples.y[shuffled], settings.capacity)]
-        kept = _quantised(examples.vectors.projected[rows]).astype(np.int8)
+        kept = _quantised(examples.vectors.project(rows)).astype(np.int8)
         return cls(settings, kept, examples.y[rows], examples.cases[rows], examples.classes)
 
     @cached_property

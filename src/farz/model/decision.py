@@ -147,7 +147,8 @@ class Evidence:
     def cutoffs(self, coverage: float) -> tuple[float, float]:
         """The least probability of a candidate among the other classes and in the tail, by split conformal prediction.
 
-        A pool too small for the coverage borrows the cutoff of all rows. If that is too small, every class is a candidate.
+        A pool too small for the coverage borrows the cutoff of all rows.
+        If those are too few as well, every class is a candidate.
         """
 
         def cutoff(needed: Array, total: Array) -> float | None:

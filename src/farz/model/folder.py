@@ -87,7 +87,8 @@ def save(model: Model, path: str | PathLike[str], force: bool) -> None:
             (scratch / name).replace(folder / name if name == MANIFEST else parts / name)
     except (OSError, SafetensorError) as error:
         raise ModelError(
-            f"Could not write {folder}: {getattr(error, 'strerror', None) or error}. A model that was there is unchanged. "
+            f"Could not write {folder}: "
+            f"{getattr(error, 'strerror', None) or error}. A model that was there is unchanged. "
             "Free some space or choose another place."
         ) from None
     finally:
@@ -132,7 +133,8 @@ def read_manifest(path: str | PathLike[str]) -> dict[str, Any]:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["farz_format"] > FORMAT:
             raise ModelError(
-                f"{folder} has format {manifest['farz_format']}, from a newer farz; this one reads up to format {FORMAT}. "
+                f"{folder} has format {manifest['farz_format']}, from a newer farz; "
+                f"this one reads up to format {FORMAT}. "
                 "Upgrade farz."
             )
         if manifest["fingerprint"] == _fingerprint(manifest):

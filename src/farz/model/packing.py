@@ -68,7 +68,7 @@ class Packer:
 
     def branch(self, number: int, branch: parts.Branch) -> dict[str, Any]:
         made = branch.representation
-        described = {
+        described: dict[str, Any] = {
             "name": branch.name,
             "representation": self._fields(made, ("settings", "reader", "network")),
             "heads": {name: self._fields(head) for name, head in branch.heads.items()},

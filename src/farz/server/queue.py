@@ -66,7 +66,7 @@ class ReviewQueue:
             yield self._db
 
     def put(self, texts: Texts, predictions: Sequence[Prediction], model: str | None) -> None:
-        """Keep the questions that need review, with contact details masked. One that is already waiting is not kept twice."""
+        """Keep the questions that need review, with contact details masked, unless they already wait."""
         rows = [
             (
                 "" if one.id is None else str(one.id),
@@ -81,7 +81,8 @@ class ReviewQueue:
         if rows:
             with self._transaction() as db:
                 db.executemany(
-                    "INSERT OR IGNORE INTO questions (case_id, content_key, text, prediction, model) VALUES (?, ?, ?, ?, ?)",
+                    "INSERT OR IGNORE INTO questions (case_id, content_key, text, "
+                    "prediction, model) VALUES (?, ?, ?, ?, ?)",
                     rows,
                 )
 

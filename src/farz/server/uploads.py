@@ -16,7 +16,8 @@ def check_workbook(path: Path) -> None:
         with zipfile.ZipFile(path) as book:
             if sum(part.file_size for part in book.infolist()) > limits.UNPACKED_BYTES:
                 raise DataError(
-                    f"The workbook unpacks to over {limits.UNPACKED_BYTES // 2**20} MiB. Split it, or use `farz predict`."
+                    "The workbook unpacks to over "
+                    f"{limits.UNPACKED_BYTES // 2**20} MiB. Split it, or use `farz predict`."
                 )
             cells = sum(_extent(book.read(part)) for part in book.infolist())
     except (zipfile.BadZipFile, RuntimeError, NotImplementedError):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from farz import progress
 from farz.arrays import Array
 from farz.data.texts import Texts
 from farz.features.counts import Counts
@@ -81,12 +82,23 @@ def fit_all(
     if isinstance(part, settings.Frozen):
         return next(workers.map(_fit_frozen, (job, corpus), [[*splits, everything]], heavy=True))
     shared = job, Counts.of(corpus.texts, part), Counts.of(corpus.names, part), corpus.owners
-    final, *found = workers.map(_fit_ngrams, shared, [everything, *splits])
-    return [*found, final]
+    found = []
+    with progress.bar(len(splits) + 1, "Fitting n-grams", "fit") as bar:
+        for one in workers.map(_fit_ngrams, shared, [everything, *splits]):  # the longest first
+            found.append(one)
+            bar.update()
+    return found[1:] + found[:1]
 
 
 def _fit_ngrams(shared: tuple[Job, Counts, Counts, Array], split: Split) -> Fitted:
     job, counts, names, owners = shared
+    if len(split.held):  # a fold's memory only ever votes
+        voting = {
+            name: replace(one, capacity=min(one.voters, one.capacity))
+            for name, one in job.members.items()
+            if isinstance(one, settings.Neighbours)
+        }
+        job = replace(job, members=job.members | voting)
     own, y = counts.take(split.train), job.y[split.train]
     sizes = np.bincount(y, minlength=names.words.shape[0])
     vocabulary = Vocabulary.fit(job.settings, own, y, sizes, owners[split.train], names)

@@ -73,11 +73,8 @@ class Trial:
             for name, value in self.options.items()
         }
         origin = repr((__version__, recipe, seed, stated, self.train.fingerprint, self.test.fingerprint))
-        return (
-            self.folder
-            / "runs"
-            / f"{re.sub(r'[^A-Za-z0-9]+', '-', recipe.name)[:60]}-{seed}-{hashlib.sha256(origin.encode()).hexdigest()[:10]}"
-        )
+        name = re.sub("[^A-Za-z0-9]+", "-", recipe.name)[:60]
+        return self.folder / "runs" / f"{name}-{seed}-{hashlib.sha256(origin.encode()).hexdigest()[:10]}"
 
 
 @dataclass(frozen=True)

@@ -185,7 +185,7 @@ class _Run:
             remedy = (
                 f"Train for longer (--set epochs={2 * self.settings.epochs}) or faster (--set head_lr=1e-3)"
                 if learning
-                else f"Lower the learning rate (--set lr={lr / 3:.1g}), or take more steps (--set batch_size=16, more epochs)"
+                else f"Lower the learning rate (--set lr={lr / 3:.1g}), or take more steps (--set batch_size=16)"
             )
             raise TrainingError(
                 f"Fine-tuning collapsed: the model predicts only {given} of {present} classes. Nothing was saved. "

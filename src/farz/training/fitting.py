@@ -115,7 +115,7 @@ def train(
     log.info("Training %s on %s rows in %d classes.", recipe.name, f"{len(rows):,}", len(classes))
 
     def layout_for(recipe: Recipe) -> Layout:
-        work = Path(checkpoints).absolute() if checkpoints else None
+        work = Path(checkpoints).absolute() if checkpoints and not cluster else None
         return lay_out(rows, held, classes, class_names(classes, described), recipe.validation, seed, work)
 
     layout = layout_for(recipe)

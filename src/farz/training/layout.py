@@ -35,7 +35,8 @@ def classes_of(data: Dataset) -> Classes:
         )
     if len(classes) > max(50, 0.9 * len(data)):
         raise DataError(
-            f"{data.source} has {len(classes):,} different labels in {len(data):,} rows, so they look like ids or free text. "
+            f"{data.source} has {len(classes):,} different labels in {len(data):,} "
+            "rows, so they look like ids or free text. "
             "Choose the column with --label-column."
         )
     for alike in near_identical(classes.labels):

@@ -47,7 +47,8 @@ def add(
     for alike in near_identical(classes.labels):
         if classes.positions(map(str, alike)).max() >= len(model.classes):
             raise DataError(
-                f"These labels look like one class: {alike}. Spell it as the model does, or give the new class another name."
+                f"These labels look like one class: {alike}. Spell it as the model "
+                "does, or give the new class another name."
             )
     texts, y, old = model.usable_part(rows.texts), classes.positions(rows.labels), model.cases
     latest = find(texts.keys, old.keys[::-1])
@@ -157,7 +158,8 @@ def calibrate(model: Model, data: Any, columns: Columns | None = None) -> Model:
         summary[name] = headline(y[at], after.decide(logits, signals, model.sizes, model.policy))
     if not summary:
         raise DataError(
-            f"{rows.source} has {int((~seen).sum())} rows that the model has not learned from; calibration needs at least "
+            f"{rows.source} has {int((~seen).sum())} rows that the model has not "
+            "learned from; calibration needs at least "
             f"{FEWEST_DECIDED}, and a few hundred to be of use. To change only the target, leave the file out."
         )
     return _changed(model, {"calibrated": summary}, views=views)
