@@ -64,6 +64,21 @@ def test_rules_send_classes_and_phrases_to_a_person(cli, folder, tmp_path):
         farz.load(folder).with_policy(rules=farz.Rules(["اسنان"]))
 
 
+@pytest.mark.parametrize(
+    ("phrase", "text", "hit"),
+    [
+        ("ألم في الصدر", "عندي ألم بصدري", True),
+        ("ألم بالصدر", "وألم في صدره", True),
+        ("نزيف الدم", "نزيف دم", True),
+        ("جلطة", "جلطات", True),
+        ("chest pain", "Chest pains!", True),
+        ("ألم", "المعدة", False),
+    ],
+)
+def test_phrases_match_as_patients_write_them(model, phrase, text, hit):
+    assert (model.with_policy(rules=farz.Rules(review_phrases=[phrase])).predict([text])[0].reason == "rule") == hit
+
+
 def test_calibrate_follows_harder_traffic():
     model = farz.train(consultations([200] * 4, clarity=0.45))
     sample, later = (consultations([400] * 4, seed, 0.17) for seed in (1, 2))
@@ -76,6 +91,8 @@ def test_calibrate_follows_harder_traffic():
 def test_calibrate_refuses_the_training_rows(model):
     with pytest.raises(DataError, match="has not learned from"):
         farz.calibrate(model, TRAIN)
+    with pytest.raises(DataError, match="1 different rows"):
+        farz.calibrate(model, pl.DataFrame({"text": [TOOTHACHE] * 40, "label": ["أسنان"] * 40}))
 
 
 def test_explain_quotes_cases_only_from_the_file(cli, folder, tmp_path):
@@ -129,6 +146,19 @@ def test_an_added_correction_changes_that_prediction(model):
     assert corrected.predict([row["text"]])[0].label == "تطعيمات" != row["category"]
     with pytest.raises(DataError, match="look like one class"):
         farz.add(model, pl.DataFrame({"text": ["ضرس"], "label": ["اسنان"]}))
+
+
+def test_the_last_label_counts_and_an_added_class_can_be_withdrawn(model):
+    rows = pl.DataFrame({"text": ["لدغة عقرب في الصحراء"] * 2, "label": ["جلدية", "سموم"]})
+    grown = farz.add(model, rows)
+    assert (grown.predict(rows["text"])[0].label, farz.add(grown, rows)) == ("سموم", grown)
+    assert "سموم" not in farz.remove(grown, rows).predict(rows["text"])[0].candidates
+
+
+def test_a_label_must_mean_what_it_meant_in_training():
+    frame = pl.DataFrame({"text": ["ضرس", "جلد"], "label": [0, 1], "category": ["أسنان", "جلدية"]})
+    with pytest.raises(DataError, match="several categories"):
+        farz.add(farz.train(frame), frame.with_columns(pl.col("category").reverse()))
 
 
 def test_a_removed_case_is_no_longer_retrieved(cli, model, folder, tmp_path):

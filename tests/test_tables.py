@@ -101,6 +101,40 @@ def test_a_file_without_a_header_is_not_quoted(tmp_path):
     assert "الضرس" not in str(caught.value)
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        ",text\n0,ضرس\n1,استشارة\n2,جلد\n",
+        "text\nضرس\nاستشارة\nجلد\n",
+        "الأسئلة,\nالسؤال,ملاحظة\nضرس,\nاستشارة,س\nجلد,\n",
+    ],
+)
+def test_a_text_that_reads_like_a_column_name_is_still_a_row(tmp_path, content):
+    (path := tmp_path / "a.csv").write_text(content, "utf-8")
+    assert read(path, labelled=False).texts.questions == ["ضرس", "استشارة", "جلد"]
+
+
+def test_labels_stay_apart_and_placeholders_are_no_label():
+    cells = ["1", "1.0", "1,000", "250.00", "007", "٣", "#N/A", "NULL"]
+    assert read(pl.DataFrame({"text": cells, "label": cells})).labels == [
+        "1",
+        "1",
+        "1,000",
+        "250.00",
+        "007",
+        "3",
+        None,
+        None,
+    ]
+
+
+@pytest.mark.parametrize("ending", ["xlsx", "parquet"])
+def test_odd_json_values_can_be_copied(cli, folder, tmp_path, ending):
+    (path := tmp_path / "a.jsonl").write_text('{"text": "a \\ud83d", "x": {"a": 1}}\n{"text": "b", "x": [2]}')
+    cli("predict", folder, path, "--out", out := tmp_path / f"out.{ending}", "--keep-columns")
+    assert read(out, labelled=False).texts.questions == ["a ?", "b"]
+
+
 def test_two_sheets_of_questions_need_a_choice(tmp_path):
     path = workbook(tmp_path / "a.xlsx", [HEADER, ROWS[0]], [HEADER, ROWS[1]])
     with pytest.raises(DataError, match="--sheet"):

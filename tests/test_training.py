@@ -88,6 +88,13 @@ def test_rows_without_text_or_label_are_counted(cli, tmp_path):
     assert "1 rows without text and 1 without a label" in cli("train", path, "--out", tmp_path / "m").err
 
 
+def test_half_a_question_in_the_label_column_is_refused_unquoted():
+    spilled = pl.DataFrame({"text": ["عندي مرض"], "label": ["وزوجتي لا تعرف عن هذا الأمر شيئا"]})
+    with pytest.raises(DataError, match="id 10: the label is a whole sentence") as caught:
+        farz.train(pl.concat([consultations([5, 5]), spilled]))
+    assert "زوجتي" not in str(caught.value)
+
+
 def test_one_class_is_refused():
     with pytest.raises(DataError, match="only one class"):
         farz.train(consultations([5]))

@@ -46,7 +46,7 @@ def _attention(model: Model, texts: Texts) -> list[tuple[str, float]] | None:
         if isinstance(encoder := branch.representation, Encoder) and hasattr(encoder.network, "attention"):
             (given,) = encoder.reader.inputs(texts)
             parts = [given] if isinstance(given, str) else list(given)
-            encoded, pieces = encoder.reader.tokenizer.encode(*parts), []
+            encoded, pieces = encoder.reader.tokenizer.encode_batch([given])[0], []
             weights = encoder.network.attention(encoder.reader.read(texts)[0])
             for number, part in enumerate(parts):
                 tokens = [

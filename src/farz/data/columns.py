@@ -79,7 +79,7 @@ class Columns:
                 raise DataError(f"{source}: the {role} could be in {names}. {remedy}.")
             if not found and (role in given or role in ("text", "label")):
                 wanted = f"column named {given[role]!r}" if role in given else f"{role} column"
-                raise DataError(f"{source} has no {wanted}. {_describe(header)} Name it with --{role}-column.")
+                raise DataError(f"{source} has no {wanted}. {_describe(header)} Name the column with --{role}-column.")
         positions = {role: found[0] for role, found in matches.items() if found}
         if positions.get("label", -1) in (positions["text"], positions.get("answer")):
             raise DataError(f"{source}: one column cannot be both the label and the input. Name two different ones.")
@@ -88,6 +88,7 @@ class Columns:
 
 def _describe(header: Sequence[Any]) -> str:
     names = [str(cell) for cell in header if cell not in (None, "")]
-    if any(len(name) > 30 or len(name.split()) > 2 for name in names):  # this may be a patient's row: do not quote it
-        return "Does it start with a row of column names, such as text,label? If so:"
+    if not all(name.isascii() and len(name) <= 30 and len(name.split()) <= 2 for name in names):
+        # This may be a patient's row, so it is not quoted.
+        return "It needs a row of column names, such as text,label, above the data."
     return f"Its columns are {', '.join(map(repr, names[:20]))}."

@@ -12,7 +12,7 @@ import numpy as np
 from farz.arrays import Array
 from farz.data import template
 from farz.data.columns import Columns
-from farz.data.labels import tidy
+from farz.data.labels import Classes, tidy
 from farz.data.reading import Row, Table, open_table
 from farz.data.texts import MAX_CHARACTERS, Texts, check_length, is_missing
 from farz.errors import DataError
@@ -109,15 +109,16 @@ def _id(cell: Any) -> Id:
     return int(cell) if isinstance(cell, Integral) else tidy(cell)
 
 
-def read_per_class(path: Any, what: str) -> dict[str, list[str]]:
+def read_per_class(path: Any, what: str, classes: Classes) -> dict[str, list[str]]:
     """A small table whose first column holds labels: the other cells of each label's rows."""
     table = open_table(path, Columns())
     found: dict[str, list[str]] = {}
-    for _, row in table.rows:
+    headerless = classes.positions([tidy(table.header[0])])[0] >= 0
+    for row in [table.header] * int(headerless) + [row for _, row in table.rows]:
         if (label := tidy(row[0])) is not None:
             found.setdefault(label, []).extend(text for cell in row[1:] if (text := _text(cell).strip()))
     if len(table.header) < 2 or not found:
-        raise DataError(f"{table.source} needs a header and two columns: the label, then its {what}.")
+        raise DataError(f"{table.source} needs two columns: the label, then its {what}.")
     return found
 
 

@@ -20,7 +20,8 @@ from farz.errors import DataError
 
 Label = str | int
 _INVISIBLE = re.compile(f"[{INVISIBLE}]".replace("\u200b-\u200f", "\u200b\u200e\u200f"))  # joiners spell Persian
-_INTEGER = re.compile(r"(-?(?:[0\u0660\u06f0]|(?![0\u0660\u06f0])\d{1,18}))(?:[.,]0+)?")
+_INTEGER = re.compile(r"(-?(?:[0\u0660\u06f0]|(?![0\u0660\u06f0])\d{1,18}))(?:[.,]0)?")
+_NO_VALUE = {"", "#n/a", "n/a", "null", "nan", "-", "?", "؟"}
 _GUARDED_FORMULA = re.compile(r"^'(?=[=+\-@])")
 
 
@@ -38,7 +39,9 @@ def tidy(value: Any) -> str | None:
 def _tidy(value: str) -> str | None:
     text = " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", value)).split())
     number = _INTEGER.fullmatch(text)
-    return str(int(number[1])) if number else _GUARDED_FORMULA.sub("", text) or None
+    if text.casefold() in _NO_VALUE:
+        return None
+    return str(int(number[1])) if number else _GUARDED_FORMULA.sub("", text)
 
 
 def spelling_key(label: Label) -> str:
@@ -82,11 +85,15 @@ class Classes:
         for label, name in zip(labels, names, strict=True):
             if label is not None and name is not None:
                 named[label][name] += 1
+        for known, name in zip(self.labels, self.names, strict=True):
+            if name is not None and str(known) in named:
+                named[str(known)][name] += 1
         for label, seen in named.items():
             if len({spelling_key(name) for name in seen}) > 1:
                 raise DataError(
                     f"Label {label!r} goes with several categories: {sorted(seen)[:3]}. Give each label one "
-                    "category, or choose the column to learn with --label-column and rename the other."
+                    "category, the same in every file and in the model, or choose the column to "
+                    "learn with --label-column and rename the other."
                 )
         new = {label for label in labels if label is not None and label not in self._positions}
         whole = all(_INTEGER.fullmatch(label) for label in new) and all(isinstance(old, int) for old in self.labels)

@@ -28,7 +28,7 @@ class Table:
 
 def open_table(data: Any, columns: Columns) -> Table:
     """`data` is a path, or a pandas or Polars frame."""
-    if hasattr(data, "columns"):
+    if hasattr(data, "iter_rows") or hasattr(data, "itertuples"):
         rows = data.iter_rows() if hasattr(data, "iter_rows") else data.itertuples(index=False, name=None)
         return Table("The data frame", [str(name) for name in data.columns], enumerate(rows))
     if not isinstance(data, str | os.PathLike):
@@ -81,10 +81,18 @@ def _is_blank(row: Row) -> bool:
 
 
 def _header_at(top: Sequence[Row], columns: Columns) -> tuple[tuple[int, int], int]:
-    """How much the likeliest header among the first rows looks like one, and its position."""
-    ranks = [(columns.likeness(row), sum(not _is_blank([cell]) for cell in row)) for row in top]
-    best = max(ranks, default=(0, 0))
-    return best, ranks.index(best) if ranks else 0
+    """The header among the first rows: how many columns it names and how many cells it fills, and its position.
+
+    Of equally likely rows it is the first, since a patient may write just "question" too. Only a title, a row with
+    nothing past its first cell, gives way to the table that starts right under it.
+    """
+    likeness = [columns.likeness(row) for row in top]
+    likely = [at for at, row in enumerate(top) if likeness[at] == max(likeness) and not _is_blank(row)]
+    if not likely:
+        return (0, 0), 0
+    first_wide = next((at for at in range(likely[0], len(top)) if not _is_blank(top[at][1:])), None)
+    at = first_wide if first_wide is not None and first_wide in likely else likely[0]
+    return (likeness[at], sum(not _is_blank([cell]) for cell in top[at])), at
 
 
 def _delimited(path: Path, columns: Columns) -> Table:
@@ -104,7 +112,7 @@ def _delimited(path: Path, columns: Columns) -> Table:
         number = 0
         try:
             for number, row in enumerate(reader, 1):
-                if number <= at + 1 or (_is_blank(row) and (width > 1 or not row)) or row == header:
+                if number <= at + 1 or (_is_blank(row) and (width > 1 or not row)) or (row == header and width > 1):
                     continue
                 if not _is_blank(row[width:]):
                     raise DataError(
@@ -164,7 +172,15 @@ def _json_lines(path: Path, columns: Columns) -> Table:
     header = list(dict.fromkeys(chain.from_iterable(record for _, record in records())))
     if not header:
         raise _empty(path)
-    return Table(path.name, header, ((number, [record.get(key) for key in header]) for number, record in records()))
+    return Table(
+        path.name, header, ((number, [_plain(record.get(key)) for key in header]) for number, record in records())
+    )
+
+
+def _plain(value: Any) -> Any:
+    """A JSON value as a cell. JSON can hold nested values and half an emoji, which other formats cannot."""
+    text = json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
+    return text.encode(errors="replace").decode() if isinstance(text, str) else value
 
 
 def _parquet(path: Path, columns: Columns) -> Table:

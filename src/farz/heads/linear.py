@@ -38,8 +38,11 @@ class LinearHead(Head):
         return cls(settings, weights, bias)
 
     def scores(self, vectors: Vectors) -> Array:
-        weights = self.weights.take(vectors.columns, axis=0, mode="clip").astype(np.float32)
-        weights[vectors.columns >= len(self.weights)] = 0  # features that came with added cases
+        if len(self.weights) == vectors.width:
+            return vectors.dot(self.weights[vectors.columns].astype(np.float32)) + self.bias
+        learned = vectors.columns < len(self.weights)  # the other features came with added cases
+        weights = np.zeros((len(learned), len(self.bias)), np.float32)
+        weights[learned] = self.weights[vectors.columns[learned]]
         return vectors.dot(weights) + self.bias
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from farz.arrays import Array, find, log_softmax
 from farz.data import template
-from farz.data.dataset import Dataset
+from farz.data.dataset import Dataset, read
 from farz.data.text import mask, word_spans
 from farz.data.texts import Texts
 from farz.features.encoder import Encoder
@@ -34,7 +34,10 @@ class CaseTexts:
         return [mask(self.texts.text(row)) if row >= 0 else None for row in find(keys, self.keys).tolist()]
 
 
-def explain(model: Model, text: str, cases: CaseTexts | None = None, similar: int = 5) -> dict[str, Any]:
+def explain(model: Model, text: str, cases: Any = None, similar: int = 5) -> dict[str, Any]:
+    """With `cases`, the training file or frame, similar cases come with their text."""
+    if cases is not None and not isinstance(cases, CaseTexts):
+        cases = CaseTexts.of(model, read(cases, labelled=False))
     texts = Texts.parse([text])
     reading = model.read(texts)
     verdicts = model.decide(reading)

@@ -76,8 +76,8 @@ class Model:
         self, texts: Iterable[Any] | Texts, ids: Sequence[Id] | None = None, probabilities: bool = False
     ) -> list[Prediction]:
         """One prediction for each text, in order. A text is a question, or a question and answer in the template."""
-        if hasattr(texts, "columns"):
-            raise DataError("predict takes texts, not a whole data frame. Pass its text column.")
+        if hasattr(texts, "columns") or isinstance(texts, PathLike):
+            raise DataError("predict takes texts, not a file or a whole data frame. Pass the text column.")
         if not isinstance(texts, Texts):
             texts = Texts.parse([texts] if isinstance(texts, str) else texts)
         ids = range(len(texts)) if ids is None else list(ids)
@@ -122,7 +122,14 @@ class Model:
         logits = np.zeros((count, len(self.classes)), np.float32)
         for view, places in rows.items():
             logits[places] = self.views[view].logits({name: own[places] for name, own in scores.items()}, self.sizes)
+        logits[:, self._withdrawn] = -60
         return logits
+
+    @cached_property
+    def _withdrawn(self) -> Array:
+        """The added classes that have lost all their cases again."""
+        added = np.arange(len(next(iter(self.views.values())).trained_sizes), len(self.classes))
+        return np.setdiff1d(added, self.cases.y) if len(added) else added
 
     def without_retrieval(self, reading: Reading) -> Reading:
         scores = {name: reading.scores[name] for name in self.recipe.without_retrieval}

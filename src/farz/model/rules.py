@@ -35,9 +35,7 @@ class Rules:
 
     @cached_property
     def _phrases(self) -> re.Pattern[str]:
-        return re.compile(
-            "|".join(" ".join(map(_loosely, normalise(phrase).split())) for phrase in self.review_phrases)
-        )
+        return re.compile("|".join(_pattern(normalise(phrase)) for phrase in self.review_phrases))
 
     def mentioned(self, texts: Texts) -> Array:
         """Whether each question or its answer holds one of the phrases."""
@@ -46,7 +44,7 @@ class Rules:
         whole = (
             normalise(f"{question} {answer}") for question, answer in zip(texts.questions, texts.answers, strict=True)
         )
-        return np.array([self._phrases.search(text) is not None for text in whole], bool)
+        return np.array([self._phrases.search(f"{text} ") is not None for text in whole], bool)
 
     def guarded(self, classes: Classes) -> Array:
         return classes.positions(map(tidy, self.review_classes))
@@ -57,7 +55,13 @@ class Rules:
         )
 
 
+def _pattern(phrase: str) -> str:
+    """Between its words, في may be there or not: patients as often attach a ب."""
+    return "(?:في )?".join(map(_loosely, phrase.replace(" في ", " ").split()))
+
+
 def _loosely(word: str) -> str:
-    """A word with or without its article, attached particles (و ف ب ل ك س) and a short ending."""
-    stem = word.removeprefix("ال") if len(word) > 4 else word
-    return rf"\b[وفبلكسا]{{0,4}}{re.escape(stem)}\w{{0,3}}\b"
+    """A word and the space after it, with or without its article, attached particles and usual endings."""
+    stem = re.escape(re.sub(r"^[وفبك]?ال(?=\w\w)", "", word))
+    stem = stem[:-1] + "(?:ه|ت|ات)" if len(stem) > 2 and stem.endswith("ه") else stem
+    return rf"\b[وفبلكسا]{{0,4}}{stem}(?:ا|ي|ه|ها|ك|نا|هم|كم|ان|ين|ون|ات|يه|ت|وا|ني|[a-z]{{1,3}})? "

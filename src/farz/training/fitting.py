@@ -62,7 +62,9 @@ def prepared(
 def descriptions_from(source: Pathish | Mapping[Any, str] | None, classes: Classes) -> dict[str, str]:
     if not isinstance(source, Mapping):
         source = (
-            {label: " ".join(cells) for label, cells in read_per_class(source, "description").items()} if source else {}
+            {label: " ".join(cells) for label, cells in read_per_class(source, "description", classes).items()}
+            if source
+            else {}
         )
     given = {str(tidy(label)): text for label, text in source.items()}
     if strangers := [label for label in given if classes.positions([label])[0] < 0]:

@@ -1,6 +1,7 @@
 """Lay the labelled rows out for training: the classes, the folds and the two views."""
 
 import logging
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from farz.recipes.settings import Validation
 from farz.training.branches import Corpus, Split
 
 log = logging.getLogger(__name__)
+_SENTENCE_WORDS = 6
 
 
 def usable_rows(data: Dataset) -> tuple[Dataset, dict[str, int]]:
@@ -39,6 +41,14 @@ def classes_of(data: Dataset) -> Classes:
             "rows, so they look like ids or free text. "
             "Choose the column with --label-column."
         )
+    counts = Counter(data.labels)
+    usual = max((len(str(label).split()) for label, count in counts.items() if count > 1), default=100)
+    for id, label in zip(data.ids, data.labels, strict=True):
+        if counts[label] == 1 and len(str(label).split()) >= max(_SENTENCE_WORDS, 2 * usual):
+            raise DataError(
+                f"{data.source}, id {id}: the label is a whole sentence, and may be a piece of the patient's text. "
+                "Put double quotes round a text that holds a comma, or shorten the label."
+            )
     for alike in near_identical(classes.labels):
         log.warning("These labels look alike and are trained as separate classes: %s.", ", ".join(map(repr, alike)))
     return classes

@@ -33,7 +33,7 @@ class ClassMix:
         given = (
             {label: [share] for label, share in priors.items()}
             if isinstance(priors, Mapping)
-            else read_per_class(priors, "share or count")
+            else read_per_class(priors, "share or count", classes)
         )
         shares = np.full(len(classes), np.nan)
         for label, cells in given.items():

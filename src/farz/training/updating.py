@@ -51,12 +51,22 @@ def add(
                 "does, or give the new class another name."
             )
     texts, y, old = model.usable_part(rows.texts), classes.positions(rows.labels), model.cases
+    last = len(y) - 1 - find(texts.keys, texts.keys[::-1])
+    if conflicts := int((y != y[last]).sum()):
+        log.warning("%d rows are repeated further down with another label. The last label counts.", conflicts)
     latest = find(texts.keys, old.keys[::-1])
-    fresh = np.flatnonzero((latest < 0) | (old.y[::-1][latest] != y))
-    if len(fresh) < len(rows):
-        log.info("%d rows are already in the model with the same label.", len(rows) - len(fresh))
+    known = (latest >= 0) & (np.append(old.y[::-1], -1)[latest] == y)
+    fresh = np.flatnonzero(~known & (last == np.arange(len(y))))
+    if known.any():
+        log.info("%d rows are already in the model with the same label.", known.sum())
     if not len(fresh):
+        if descriptions:
+            raise DataError(
+                "Descriptions come in with new rows, and there are none. To change them alone, train again."
+            )
         return model
+    classes = model.classes.extended(*([column[row] for row in fresh] for column in (rows.labels, rows.names)))
+    y = classes.positions(rows.labels)
     rows, texts, y = rows.take(fresh), texts.take(fresh), y[fresh]
     # A case that comes again with another label is a correction: the old one leaves the memory.
     model = _without(model, np.isin(old.keys, texts.keys))
@@ -93,14 +103,15 @@ def remove(model: Model, data: Any, columns: Columns | None = None) -> Model:
     """A model without these cases in its retrieval memory. A question without an answer matches it with any answer."""
     rows = read(data, columns, labelled=False)
     texts, cases = model.usable_part(rows.texts), model.cases
-    gone = np.isin(cases.keys, texts.keys) | np.isin(
-        cases.question_keys, texts.keys[texts.has_question & ~texts.has_answer]
-    )
+    texts = texts.take(np.flatnonzero(texts.word_counts))
+    asked = texts.question_keys[texts.has_question]
+    # A bare question's key is its question's, so it meets its answered copy whichever side it is on.
+    gone = np.isin(cases.keys, np.r_[texts.keys, asked]) | np.isin(cases.question_keys, texts.keys)
     if not gone.any():
         raise DataError(
             f"No text in {rows.source} is in this model. Cases are found by their text, so give it as it was trained."
         )
-    missing = ~(np.isin(texts.keys, cases.keys) | np.isin(texts.keys, cases.question_keys))
+    missing = ~(np.isin(texts.keys, np.r_[cases.keys, cases.question_keys]) | np.isin(texts.question_keys, cases.keys))
     return _changed(_without(model, gone), {"removed": int(gone.sum()), "not_found": int(missing.sum())})
 
 
@@ -131,6 +142,8 @@ def calibrate(model: Model, data: Any, columns: Columns | None = None) -> Model:
     rows, classes, y = labelled_rows(model, usable_rows(read(data, columns))[0])
     texts = model.usable_part(rows.texts)
     seen = np.isin(texts.question_keys, model.cases.question_keys) & texts.has_question
+    if any("removed" in update for update in model.training.get("updates", [])):
+        log.warning("The model cannot recognise the rows that were removed from it. Keep them out of this sample.")
     if seen.any():
         log.info("Left out %d rows that the model learned from: it is too sure of those.", seen.sum())
     if len(classes) > len(model.classes):
@@ -143,6 +156,8 @@ def calibrate(model: Model, data: Any, columns: Columns | None = None) -> Model:
     views, summary = dict(model.views), {}
     for name, view in model.views.items():
         at = np.flatnonzero(subsets[name])
+        keys = texts.keys if name == ANSWERED else texts.question_keys
+        at = at[np.sort(np.unique(keys[at], return_index=True)[1])]  # a repeat is no further evidence
         if len(at) < FEWEST_DECIDED:
             log.info("The %s view keeps its calibration: the sample has %d rows for it.", name, len(at))
             continue
@@ -158,7 +173,7 @@ def calibrate(model: Model, data: Any, columns: Columns | None = None) -> Model:
         summary[name] = headline(y[at], after.decide(logits, signals, model.sizes, model.policy))
     if not summary:
         raise DataError(
-            f"{rows.source} has {int((~seen).sum())} rows that the model has not "
+            f"{rows.source} has {len(set(texts.keys[~seen]))} different rows that the model has not "
             "learned from; calibration needs at least "
             f"{FEWEST_DECIDED}, and a few hundred to be of use. To change only the target, leave the file out."
         )
