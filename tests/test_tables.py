@@ -169,9 +169,9 @@ def test_text_never_becomes_a_formula(cli, folder, tmp_path):
 
 
 def test_a_failed_run_leaves_the_old_output(cli, folder, tmp_path):
-    path = write_csv(tmp_path / "in.csv", ["text"], [[TOOTHACHE]] * 9000 + [["ب" * 100_001]])
+    path = write_csv(tmp_path / "in.csv", ["text"], [[TOOTHACHE]] * 13_000 + [["ب" * 100_001]])
     (out := tmp_path / "out.csv").write_text("old")
-    cli("predict", folder, path, "--out", out, fails="row 9002")
+    cli("predict", folder, path, "--out", out, fails="row 13002")
     assert (out.read_text(), sorted(item.name for item in tmp_path.iterdir())) == ("old", ["in.csv", "out.csv"])
     cli("predict", folder, path, "--out", path, fails="input file")
 

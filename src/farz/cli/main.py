@@ -1,5 +1,6 @@
 """Run a command, and turn a user's mistake into a message."""
 
+import gc
 import io
 import logging
 import os
@@ -67,4 +68,7 @@ def run() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are cleared away
+    # Threads in NumPy need the interpreter back often and briefly, while another thread splits words.
+    sys.setswitchinterval(0.0002)
+    gc.set_threshold(100_000)  # rows are many small objects without cycles
     sys.exit(main())

@@ -77,7 +77,7 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
 
 
 def _is_blank(row: Row) -> bool:
-    return not any(cell and not cell.isspace() for cell in row)
+    return not any(map(str.strip, filter(None, row)))
 
 
 def _header_at(top: Sequence[Row], columns: Columns) -> tuple[tuple[int, int], int]:
@@ -114,7 +114,7 @@ def _delimited(path: Path, columns: Columns) -> Table:
             for number, row in enumerate(reader, 1):
                 if number <= at + 1 or (_is_blank(row) and (width > 1 or not row)) or (row == header and width > 1):
                     continue
-                if not _is_blank(row[width:]):
+                if len(row) > width and not _is_blank(row[width:]):
                     raise DataError(
                         f"{path.name}, row {number}: {len(row)} cells under {width} column names. "
                         f"Put double quotes round any text that holds {delimiter!r}."

@@ -24,6 +24,10 @@ def _marker(before: str) -> tuple[str, int]:
     return "", 0
 
 
+def _wordless(text: str) -> bool:
+    return not text or not fold(text).strip()
+
+
 def spans(text: str) -> tuple[slice, slice]:
     """Where the question and the answer lie. A marker is its word followed by a rule of dashes."""
     start, inline = 0, None
@@ -33,11 +37,11 @@ def spans(text: str) -> tuple[slice, slice]:
         line = before.rstrip(_BLANK).rfind("\n") + 1
         word, distance = _marker(before[line:])
         at = rule.start() - distance
-        if word == _QUESTION and not start and not fold(text[:at]).strip():
+        if word == _QUESTION and not start and _wordless(text[:at]):
             start = rule.end()
         elif word == _ANSWER:
             parts = slice(start, at), slice(rule.end(), len(text))
-            if not fold(before[line : len(before) - distance]).strip():
+            if _wordless(before[line : len(before) - distance]):
                 return parts
             inline = inline or parts  # a template whose line breaks were lost
     return inline or (slice(start, len(text)), slice(len(text), len(text)))

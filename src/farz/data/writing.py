@@ -61,12 +61,13 @@ def _flat(value: Any) -> Any:
 
 def _inert(value: Any) -> Any:
     """A cell that a spreadsheet will show and not run."""
-    if isinstance(value, bool):
+    kind = type(value)
+    if kind is bool:
         return "true" if value else "false"
-    value = _flat(value)
-    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
-        return "'" + value
-    return value
+    if kind is not list and not isinstance(value, str):
+        return value
+    text = _flat(value)
+    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def _delimited(path: Path, header: Sequence[str], rows: Rows) -> None:

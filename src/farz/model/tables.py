@@ -15,7 +15,7 @@ from farz.data.texts import Texts
 from farz.model.model import Model
 from farz.model.prediction import FIELDS, Prediction
 
-_BATCH_ROWS = 8192
+_BATCH_ROWS = 12_000
 Watcher = Callable[[Texts, list[Prediction]], None]
 Mapper = Callable[[Callable[[Model, Any], Any], Model, Iterable[Any]], Iterator[Any]]
 
