@@ -78,6 +78,10 @@ def test_a_missing_extra_is_named_before_any_work(monkeypatch):
         farz.train("no-such-file.csv", "hybridmed")
 
 
+def test_epochs_without_a_fine_tuning_is_noted(cli, tmp_path):
+    assert "no effect" in cli("train", TRAIN, "--out", tmp_path / "m", "--set", "epochs=2").err
+
+
 def test_time_budgets():
     assert [seconds(text) for text in ("45m", "1h30m", "90s")] == [2700, 5400, 90]
     with pytest.raises(RecipeError, match="45m"):

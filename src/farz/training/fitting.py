@@ -43,7 +43,10 @@ def prepared(
 ) -> Recipe:
     """The recipe with the user's changes, once its libraries and encoders are known to be at hand."""
     recipe = recipes.load(recipe)
-    recipe = (recipe.with_encoder(str(encoder)) if encoder else recipe).changed(settings or {})
+    settings = dict(settings or {})
+    if not recipe.has_setting("epochs") and settings.pop("epochs", None) is not None:
+        log.warning("%s fine-tunes no encoder, so epochs has no effect.", recipe.name)
+    recipe = (recipe.with_encoder(str(encoder)) if encoder else recipe).changed(settings)
     used = {member.on for member in recipe.members.values()}
     recipe = replace(
         recipe, representations={name: part for name, part in recipe.representations.items() if name in used}
