@@ -1,19 +1,18 @@
 """The user's labels and their names."""
 
-import csv
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
-from importlib.resources import files
+from functools import cached_property, lru_cache
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from farz.arrays import Array
+from farz.data import specialties
 from farz.data.text import INVISIBLE, fold
 from farz.data.texts import is_missing
 from farz.errors import DataError
@@ -55,18 +54,6 @@ def near_identical(labels: Iterable[Label]) -> list[list[Label]]:
     for label in labels:
         alike[spelling_key(label)].append(label)
     return [group for group in alike.values() if len(group) > 1]
-
-
-@cache
-def _abjadmed() -> dict[str, str]:
-    """Both names of each AbjadMed specialty and its keywords, under either name."""
-    folder = files("farz") / "resources"
-    keywords = dict(csv.reader((folder / "abjadmed-keywords.csv").read_text("utf-8").splitlines()))
-    return {
-        spelling_key(row[name]): f"{row['category']} {row['arabic']} {keywords[row['category']]}"
-        for row in csv.DictReader((folder / "abjadmed-labels.csv").read_text("utf-8").splitlines())
-        for name in ("category", "arabic")
-    }
 
 
 @dataclass(frozen=True)
@@ -116,10 +103,10 @@ class Classes:
         return self.names[position] or str(self.labels[position])
 
     def descriptions(self, given: dict[str, str]) -> list[str]:
-        """The words that stand for each class: its name, what AbjadMed calls it, and the user's description."""
+        """The words that stand for each class: its name, the user's description, and its specialty's keywords."""
         extra = dict(zip(self.positions(given).tolist(), given.values(), strict=True))
         titles = [self.title(at) for at in range(len(self))]
         return [
-            f"{'' if _INTEGER.fullmatch(title) else _abjadmed().get(spelling_key(title), title)} {extra.get(at, '')}"
+            f"{'' if _INTEGER.fullmatch(title) else title} {extra.get(at, '')} {specialties.keywords(title)}"
             for at, title in enumerate(titles)
         ]
