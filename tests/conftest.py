@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from synthetic import tiny_bert
 
 import farz
 from farz.cli.main import main
@@ -69,22 +70,7 @@ def folder(model, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
-    """A random BERT in the papers' layout: vocab.txt, pytorch_model.bin and no stated maximum length."""
-    import torch
-    from transformers import BertConfig, BertModel
-
-    path = tmp_path_factory.mktemp("tiny-bert")
-    from synthetic import VOCABULARY
-
-    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "-", "السؤال", "الجواب", *VOCABULARY]
-    (path / "vocab.txt").write_text("\n".join(vocabulary), "utf-8")
-    (path / "tokenizer_config.json").write_text('{"do_lower_case": false}')
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
-    config = BertConfig(vocab_size=len(vocabulary), max_position_embeddings=48, initializer_range=0.1, **sizes)
-    config.save_pretrained(path)
-    torch.save(BertModel(config).state_dict(), path / "pytorch_model.bin")
-    return path
+    return tiny_bert(tmp_path_factory.mktemp("tiny-bert"))
 
 
 @pytest.fixture(scope="session")

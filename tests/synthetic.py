@@ -32,3 +32,20 @@ def consultations(sizes, seed=0, clarity=0.6, answers=False, first_class=0):
 def saved(path, *arguments, **options):
     consultations(*arguments, **options).write_csv(path)
     return path
+
+
+def tiny_bert(path, width=32, layers=2):
+    """A random BERT in the papers' layout: vocab.txt, pytorch_model.bin and no stated maximum length."""
+    import torch
+    from transformers import BertConfig, BertModel
+
+    path.mkdir(exist_ok=True)
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "-", "السؤال", "الجواب", *VOCABULARY]
+    (path / "vocab.txt").write_text("\n".join(vocabulary), "utf-8")
+    (path / "tokenizer_config.json").write_text('{"do_lower_case": false}')
+    torch.manual_seed(0)
+    sizes = {"hidden_size": width, "intermediate_size": width, "num_hidden_layers": layers, "num_attention_heads": 2}
+    config = BertConfig(vocab_size=len(vocabulary), max_position_embeddings=48, initializer_range=0.1, **sizes)
+    config.save_pretrained(path)
+    torch.save(BertModel(config).state_dict(), path / "pytorch_model.bin")
+    return path

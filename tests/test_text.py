@@ -79,6 +79,14 @@ def test_the_batch_path_agrees_with_the_normaliser(texts):
         assert " ".join(lexicon[word] for word in own) == normalise(text)
 
 
+@given(*[st.lists(st.text("ابت ab", max_size=12), max_size=4)] * 2)
+def test_joined_texts_keep_the_words_that_they_would_be_given_anew(first, second):
+    parts = [Texts.parse(texts) for texts in (first, second)]
+    assert len(parts[0].keys) == len(first)
+    joined, anew = (parts[0] + parts[1]).words, Texts.parse(first + second).words
+    assert [part.tolist() for part in vars(joined).values()] == [part.tolist() for part in vars(anew).values()]
+
+
 def test_word_spans_point_at_the_text_as_typed():
     text = "ضِرْسـي، 01012345678 يؤلمني"
     assert [(text[start:end], folded) for start, end, folded in word_spans(text)] == [

@@ -41,6 +41,14 @@ def test_a_prediction_does_not_depend_on_its_batch(model):
     ]
 
 
+def test_a_blend_that_looks_across_classes_does_not_depend_on_its_batch():
+    model, texts = farz.train(consultations([90, 60, 40, 20, 10], clarity=0.3)), consultations([9] * 5, 1, 0.3)["text"]
+    assert model.views["question"].blend.consensus
+    assert model.predict(texts, probabilities=True) == [
+        model.predict([text], [row], True)[0] for row, text in enumerate(texts)
+    ]
+
+
 def test_the_solver_finds_the_svm(model):
     data = read(TRAIN)
     vectors, y = model.branches[0].representation.vectors(data.texts), np.array(data.labels) == "أسنان"

@@ -15,7 +15,7 @@ from farz.data import writing
 from farz.data.dataset import read, read_predictions
 from farz.errors import FarzError, RecipeError, TrainingError
 from farz.recipes import Recipe
-from farz.training import comparison, comparison_tables
+from farz.training import comparison, comparison_tables, ranking
 from farz.training.fitting import prepared
 from farz.workers import connect
 
@@ -68,7 +68,7 @@ def compare(args: Namespace) -> None:
             runs[name].append(run)
     if not is_first_process():
         return
-    found = comparison.tabulate(trial, runs, steps)
+    found = ranking.tabulate(trial, runs, steps)
     _write(args.out, found)
     if args.json:
         say_json(found)

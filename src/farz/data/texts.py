@@ -51,7 +51,10 @@ class Texts:
         return len(self.questions)
 
     def __add__(self, other: "Texts") -> "Texts":
-        return Texts(self.questions + other.questions, self.answers + other.answers)
+        joined = Texts(self.questions + other.questions, self.answers + other.answers)
+        if "words" in self.__dict__:
+            joined.__dict__["words"] = self.words + other.words
+        return joined
 
     def text(self, row: int) -> str:
         """One consultation as a single string: the question alone, or the template if it has an answer."""

@@ -42,6 +42,14 @@ class Words:
         letters = letters[ranges(bounds[order], widths[order])]
         return cls(letters, offsets_of(widths[order]), hashes[order], ids, offsets_of(lengths)[token_offsets])
 
+    def __add__(self, other: "Words") -> "Words":
+        hashes, first, numbers = np.unique(np.r_[self.hashes, other.hashes], return_index=True, return_inverse=True)
+        bounds = np.r_[self.bounds, other.bounds[1:] + len(self.letters)]
+        widths = np.diff(bounds)[first]
+        letters = np.r_[self.letters, other.letters][ranges(bounds[first], widths)]
+        ids = numbers.astype(np.int32)[np.r_[self.ids, other.ids + len(self.hashes)]]
+        return Words(letters, offsets_of(widths), hashes, ids, np.r_[self.offsets, other.offsets[1:] + len(self.ids)])
+
     @property
     def lengths(self) -> Array:
         return np.diff(self.offsets)

@@ -17,6 +17,8 @@ from farz.features.vectors import Dense
 from farz.recipes.settings import Frozen, Tuned
 
 _BATCH_TOKENS = 2048
+_WHITENING_FLOOR = 0.5
+"""Added to each variance, as a share of their mean, so that the faintest directions are not blown up."""
 _CHARACTERS_PER_TOKEN = 16
 """No tokenizer packs more into a token on average, so text past this many for each kept token is never read."""
 
@@ -106,7 +108,20 @@ class Encoder:
     reader: Reader
     network: Network
     centre: Array
-    layer: Array | None = None
+    whitening: Array | None
+    layer: Array | None
+
+    @classmethod
+    def fit(
+        cls, settings: Frozen, reader: Reader, network: Network, vectors: Array, layer: Array | None = None
+    ) -> "Encoder":
+        """Whitening shrinks the few directions in which all texts vary most, which would drown a cosine."""
+        rows, whitening = vectors.mean(axis=1), None
+        centre = rows.mean(axis=0)
+        if settings.whiten:
+            variances, directions = np.linalg.eigh((rows - centre).T @ (rows - centre))
+            whitening = directions / np.sqrt(variances / (variances.mean() + 1e-9) + _WHITENING_FLOOR)
+        return cls(settings, reader, network, centre, whitening, layer)
 
     @property
     def passes(self) -> int:
@@ -117,4 +132,4 @@ class Encoder:
         return self.transform(passes * (texts.word_counts > 0)[:, None, None])
 
     def transform(self, passes: Array) -> Dense:
-        return Dense(passes, self.centre, self.layer)
+        return Dense(passes, self.centre, self.whitening, self.layer)

@@ -127,6 +127,7 @@ class Dense:
     passes: Array
     """Rows by passes by dimensions. There are several passes where dropout stays on."""
     centre: Array
+    whitening: Array | None = None
     layer: Array | None = None
     """The classification layer that was tuned with the encoder: dimensions, then the bias, by classes."""
 
@@ -136,7 +137,8 @@ class Dense:
 
     @cached_property
     def projected(self) -> Array:
-        return unit(self.raw - self.centre) * self.raw.any(axis=1, keepdims=True)
+        centred = (self.raw - self.centre) * self.raw.any(axis=1, keepdims=True)
+        return unit(centred if self.whitening is None else centred @ self.whitening)
 
     def project(self, rows: Array) -> Array:
         return self.projected[rows]

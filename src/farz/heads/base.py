@@ -17,7 +17,7 @@ class Examples:
     vectors: Vectors
     y: Array
     cases: Array
-    """Each row's number in the model's list of cases."""
+    """Each row's number in the model's list of cases, or -1 for a class's name that is learned like a row."""
     names: Vectors
     """One row for each class: its name and description."""
     seed: int

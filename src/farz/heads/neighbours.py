@@ -58,7 +58,7 @@ class NeighboursHead(Memory):
 
     @classmethod
     def fit(cls, settings: Any, examples: Examples) -> Self:
-        shuffled = np.random.default_rng(examples.seed).permutation(len(examples.y))
+        shuffled = np.random.default_rng(examples.seed).permutation(np.flatnonzero(examples.cases >= 0))
         rows = shuffled[fair_share(examples.y[shuffled], settings.capacity)]
         kept = _quantised(examples.vectors.project(rows)).astype(np.int8)
         return cls(settings, kept, examples.y[rows], examples.cases[rows], examples.classes)
@@ -95,7 +95,10 @@ class VoteHead(Memory):
 
     @classmethod
     def fit(cls, settings: Vote, examples: Examples) -> Self:
-        return cls(settings, cls._view(examples.vectors), examples.y, examples.cases, examples.classes)
+        rows = examples.cases >= 0
+        return cls(
+            settings, cls._view(examples.vectors)[rows], examples.y[rows], examples.cases[rows], examples.classes
+        )
 
     @staticmethod
     def _view(vectors: Any) -> Array:

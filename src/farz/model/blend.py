@@ -18,6 +18,33 @@ def size_feature(sizes: Array, typical: float) -> Array:
     return (np.log(np.maximum(sizes, 1)) - typical).astype(np.float32)
 
 
+def centred(scores: Array) -> Array:
+    return scores - scores.mean(axis=-1, keepdims=True)
+
+
+def consensus_terms(total: Array, usual: Array, related: Array) -> Array:
+    """From the members' weighted sum: what each class's related classes score, and the square of its own lead."""
+    # Double precision keeps the order in which a matrix library adds, and so the batch, out of the result.
+    shared = ((total - usual).astype(float) @ related).astype(np.float32)
+    return np.stack([shared, np.maximum(total, 0) ** 2 / 4])
+
+
+@dataclass(frozen=True)
+class Consensus:
+    """A correction that looks across classes, so that a small class can lean on those that resemble it."""
+
+    member_weights: Array
+    usual: Array
+    """The weighted sum's mean in each class."""
+    related: Array
+    """Classes by classes: how far their sums rise and fall together."""
+    term_weights: Array
+
+    def logits(self, own: dict[int, Array]) -> Array:
+        total = np.sum([values * self.member_weights[member] for member, values in own.items()], axis=0)
+        return (consensus_terms(total, self.usual, self.related) * self.term_weights[:, None, None]).sum(axis=0)
+
+
 @dataclass(frozen=True)
 class Learned:
     """A weight for each member that shifts with the class's size, and one for the size itself."""
@@ -28,15 +55,14 @@ class Learned:
     size_weight: float
     typical_size: float
     offsets: Array
+    consensus: Consensus | None
 
     def logits(self, scores: Scores, sizes: Array) -> Array:
         size = size_feature(sizes, self.typical_size)
+        own = {at: centred(scores[name][:, : len(sizes)]) for at, name in enumerate(self.members) if name in scores}
         total = self.size_weight * size + widened(self.offsets, len(sizes))
-        for member, (weight, slope) in zip(self.members, self.weights, strict=True):
-            if member in scores:
-                own = scores[member][:, : len(sizes)]
-                total = total + (own - own.mean(axis=1, keepdims=True)) * (weight + slope * size)
-        return total
+        total = total + sum(values * (self.weights[at, 0] + self.weights[at, 1] * size) for at, values in own.items())
+        return total + self.consensus.logits(own) if self.consensus else total
 
 
 @dataclass(frozen=True)

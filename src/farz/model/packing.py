@@ -22,6 +22,7 @@ _TYPES: dict[str, Callable[..., Any]] = {
     "classes": Classes,
     "rules": Rules,
     "learned": blend.Learned,
+    "consensus": blend.Consensus,
     "mix": blend.Mix,
     "stack": blend.Stack,
     "policy": decision.Policy,

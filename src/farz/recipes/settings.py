@@ -20,6 +20,7 @@ class Ngrams:
     pair_weight: Amount = 1.5
     telling: Amount = 0.4
     max_features: Count = 1_000_000
+    learn_names: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Frozen:
     prefix: str = ""
     max_tokens: Annotated[int, "at least 8", lambda value: value >= 8] = 256
     arithmetic: Literal["auto", "fp32"] = "auto"
+    whiten: bool = False
+    learn_names: bool = False
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from farz.arrays import Array, softmax
 from farz.metrics.scores import macro_f1
-from farz.model.blend import Blend, Learned, Mix, Scores, Stack, size_feature
+from farz.model.blend import Blend, Consensus, Learned, Mix, Scores, Stack, centred, consensus_terms, size_feature
 from farz.recipes import Recipe
 from farz.training.priors import ClassMix
 from farz.training.regression import fit_softmax, sample
@@ -12,26 +12,41 @@ from farz.training.regression import fit_softmax, sample
 TEMPERING = 0.5
 """The learned blend decides as if the classes' shares were their square roots, which serves macro-F1."""
 _PARTS = 4
+_CONSENSUS_ROWS = 200
+"""With fewer held-out rows, which classes are related is mostly noise."""
 _ROWS_PER_WEIGHT = 300
 
 
-def learned(members: list[str], scores: Scores, y: Array, mix: ClassMix, seed: int) -> Learned:
+def learned(members: list[str], scores: Scores, y: Array, mix: ClassMix, seed: int, fixed: bool = False) -> Learned:
+    """Only for a `fixed` list of classes does it have a consensus, which would know nothing of an added class."""
     rows, weights = sample(y, mix.row_weights(TEMPERING), seed)
-    typical = float(np.log(mix.sizes).mean())
+    typical, offsets, count = float(np.log(mix.sizes).mean()), mix.offsets(TEMPERING), len(members)
     size = size_feature(mix.sizes, typical)
-    centred = np.stack([scores[name][rows] for name in members])
-    centred -= centred.mean(axis=2, keepdims=True)
-    spread = centred.std(axis=(1, 2)) + 1e-6 if len(rows) else np.full(len(members), 0.1, np.float32)
-    centred /= spread[:, None, None]
-    features = np.concatenate([centred, centred * size, np.broadcast_to(size, centred[:1].shape)])
-    count = len(members)
-    start, pull = (
-        np.r_[np.full(count, 1 / count), np.zeros(count + 1)],
-        np.r_[np.full(count, 10), np.full(count, 200), 5],
-    )
-    found = fit_softmax(features, y[rows], weights, start, pull, mix.offsets(TEMPERING))
-    by_member = (found[:-1].reshape(2, count) / spread).T.astype(np.float32)
-    return Learned(members, by_member, float(found[-1]), typical, mix.offsets(TEMPERING))
+    own = centred(np.stack([scores[name][rows] for name in members]))
+    spread = own.std(axis=(1, 2)) + 1e-6 if len(rows) else np.full(count, 0.1, np.float32)
+    own /= spread[:, None, None]
+    features = np.concatenate([own, own * size, np.broadcast_to(size, own[:1].shape)])
+    start = np.r_[np.full(count, 1 / count), np.zeros(count + 1)]
+    pull = np.r_[np.full(count, 10), np.full(count, 200), 5]
+    found = fit_softmax(features, y[rows], weights, start, pull, offsets)
+    consensus = None
+    if fixed and len(rows) >= _CONSENSUS_ROWS:
+        total = np.tensordot(found[:count].astype(np.float32), own, 1)
+        scale = total.std() + 1e-6
+        total /= scale
+        usual, related = total.mean(axis=0), _correlations(total)
+        member_weights = (found[:count] / spread / scale).astype(np.float32)
+        features = np.concatenate([features, consensus_terms(total, usual, related)])
+        found = fit_softmax(features, y[rows], weights, np.r_[start, 0, 0], np.r_[pull, 20, 20], offsets)
+        consensus = Consensus(member_weights, usual, related, found[-2:].astype(np.float32))
+    by_member = (found[: 2 * count].reshape(2, count) / spread).T.astype(np.float32)
+    return Learned(members, by_member, float(found[2 * count]), typical, offsets, consensus)
+
+
+def _correlations(values: Array) -> Array:
+    """Between different columns."""
+    standard = (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-6)
+    return standard.T @ standard / len(values) * (1 - np.eye(values.shape[1], dtype=np.float32))
 
 
 def _mix(recipe: Recipe, scores: Scores, y: Array, sizes: Array) -> Mix:
@@ -70,7 +85,7 @@ def fit(recipe: Recipe, scores: Scores, y: Array, bundle: Array, mix: ClassMix, 
             return _mix(recipe, some, y[rows], mix.sizes)
         if recipe.blend.method == "stack":
             return _stack(recipe.voters, some, y[rows], len(mix.sizes))
-        return learned(recipe.voters, some, y[rows], mix, seed)
+        return learned(recipe.voters, some, y[rows], mix, seed, fixed=True)
 
     blend = fit_on(np.arange(len(y)))
     logits = blend.logits(scores, mix.sizes)

@@ -10,7 +10,7 @@ from farz import progress
 from farz.arrays import Array
 from farz.data.texts import Texts
 from farz.features.counts import Counts
-from farz.features.encoder import Encoder, Reader, embed
+from farz.features.encoder import Encoder, Network, Reader, embed
 from farz.features.ngrams import Vocabulary
 from farz.features.vectors import Vectors
 from farz.heads import head_class
@@ -31,17 +31,21 @@ class Split:
 
 @dataclass(frozen=True)
 class Corpus:
-    """The labelled rows, then a copy without its answer of each held-out row that has one."""
+    """The labelled rows, a copy without its answer of each held-out row that has one, then each class's name."""
 
     texts: Texts
     y: Array
     owners: Array
-    names: Texts
+    classes: int
     training_rows: int
-    """The rows past these are never learned from: they come from a dev file, or are copies."""
+    """The labelled rows past these come from a dev file, and are never learned from."""
     labelled_rows: int
     seed: int
     work: Path | None
+
+    @property
+    def name_rows(self) -> Array:
+        return np.arange(len(self.y) - self.classes, len(self.y))
 
 
 @dataclass(frozen=True)
@@ -58,10 +62,11 @@ class Job:
     settings: Any
     members: dict[str, settings.Member]
     y: Array
+    name_rows: Array
     seed: int
 
     def with_heads(self, representation: Vocabulary | Encoder, vectors: Vectors, names: Vectors, rows: Array) -> Branch:
-        examples = Examples(vectors, self.y[rows], rows, names, self.seed)
+        examples = Examples(vectors, self.y[rows], np.where(rows < self.name_rows[0], rows, -1), names, self.seed)
         heads = {name: head_class(member.head).fit(member, examples) for name, member in self.members.items()}
         return Branch(self.name, representation, heads)
 
@@ -70,7 +75,10 @@ def fit_all(
     name: str, part: Any, members: dict[str, settings.Member], corpus: Corpus, splits: list[Split], workers: Local
 ) -> list[Fitted]:
     """The held-out scores of each split, in order, then any further fit. Those with a branch make up the model."""
-    job, everything = Job(name, part, members, corpus.y, corpus.seed), Split(np.arange(corpus.training_rows))
+    job = Job(name, part, members, corpus.y, corpus.name_rows, corpus.seed)
+    names = corpus.name_rows[corpus.texts.has_question[corpus.name_rows] & part.learn_names]
+    splits = [replace(split, train=np.r_[split.train, names]) for split in splits]
+    everything = Split(np.r_[np.arange(corpus.training_rows), names])
     if isinstance(part, settings.Tuned):
         found = list(workers.map(_fit_tuned, (job, corpus), splits, heavy=True))
         if part.refit or not found:
@@ -81,7 +89,7 @@ def fit_all(
         return found
     if isinstance(part, settings.Frozen):
         return next(workers.map(_fit_frozen, (job, corpus), [[*splits, everything]], heavy=True))
-    shared = job, Counts.of(corpus.texts, part), Counts.of(corpus.names, part), corpus.owners
+    shared = job, Counts.of(corpus.texts, part), corpus.owners
     found = []
     with progress.bar(len(splits) + 1, "Fitting n-grams", "fit") as bar:
         for one in workers.map(_fit_ngrams, shared, [everything, *splits]):  # the longest first
@@ -90,8 +98,8 @@ def fit_all(
     return found[1:] + found[:1]
 
 
-def _fit_ngrams(shared: tuple[Job, Counts, Counts, Array], split: Split) -> Fitted:
-    job, counts, names, owners = shared
+def _fit_ngrams(shared: tuple[Job, Counts, Array], split: Split) -> Fitted:
+    job, counts, owners = shared
     if len(split.held):  # a fold's memory only ever votes
         voting = {
             name: replace(one, capacity=min(one.voters, one.capacity))
@@ -99,8 +107,8 @@ def _fit_ngrams(shared: tuple[Job, Counts, Counts, Array], split: Split) -> Fitt
             if isinstance(one, settings.Neighbours)
         }
         job = replace(job, members=job.members | voting)
-    own, y = counts.take(split.train), job.y[split.train]
-    sizes = np.bincount(y, minlength=names.words.shape[0])
+    own, y, names = counts.take(split.train), job.y[split.train], counts.take(job.name_rows)
+    sizes = np.bincount(y, minlength=len(job.name_rows))
     vocabulary = Vocabulary.fit(job.settings, own, y, sizes, owners[split.train], names)
     vectors = vocabulary.transform(own)
     del own
@@ -116,8 +124,9 @@ def reader_for(part: settings.Frozen, corpus: Corpus) -> Reader:
     return Reader(resolve(part)[1], part, templated=bool(corpus.texts.has_answer.any()))
 
 
-def _name_vectors(network: Any, reader: Reader, names: Texts, passes: int = 1) -> Array:
-    return embed(network, reader.read(names), passes) * names.has_question[:, None, None]
+def _name_vectors(network: Network, reader: Reader, corpus: Corpus) -> Array:
+    names = corpus.texts.take(corpus.name_rows)
+    return embed(network, reader.read(names)) * names.has_question[:, None, None]
 
 
 def _fit_frozen(shared: tuple[Job, Corpus], splits: list[Split]) -> list[Fitted]:
@@ -125,11 +134,11 @@ def _fit_frozen(shared: tuple[Job, Corpus], splits: list[Split]) -> list[Fitted]
 
     job, corpus = shared
     reader, network = reader_for(job.settings, corpus), TorchNetwork(job.settings.encoder, job.settings, training=True)
-    vectors, names = embed(network, reader.read(corpus.texts)), _name_vectors(network, reader, corpus.names)
+    vectors, names = embed(network, reader.read(corpus.texts)), _name_vectors(network, reader, corpus)
     network.for_prediction()
     found = []
     for split in splits:
-        encoder = Encoder(job.settings, reader, network, vectors[split.train].mean(axis=(0, 1)))
+        encoder = Encoder.fit(job.settings, reader, network, vectors[split.train])
         branch = job.with_heads(encoder, encoder.transform(vectors[split.train]), encoder.transform(names), split.train)
         found.append(
             Fitted(None, *branch.read(encoder.transform(vectors[split.held]))) if len(split.held) else Fitted(branch)
@@ -143,7 +152,7 @@ def _fit_tuned(shared: tuple[Job, Corpus], split: Split) -> Fitted:
     job, corpus = shared
     part, reader = job.settings, reader_for(job.settings, corpus)
     network, layer, history = finetune(part, reader, corpus, split)
-    names = _name_vectors(network, reader, corpus.names)
+    names = _name_vectors(network, reader, corpus)
     needs_rows = any(member.head != "classifier" for member in job.members.values())
 
     def encode(rows: Array, wanted: bool = True, passes: int = 1) -> Array:
@@ -152,7 +161,7 @@ def _fit_tuned(shared: tuple[Job, Corpus], split: Split) -> Fitted:
         return embed(network, reader.read(corpus.texts.take(rows)), passes)
 
     learned, held = encode(split.train, needs_rows), encode(split.held, passes=part.passes)
-    encoder = Encoder(part, reader, network, learned.mean(axis=(0, 1)), layer)
+    encoder = Encoder.fit(part, reader, network, learned, layer)
     branch = job.with_heads(encoder, encoder.transform(learned), encoder.transform(names), split.train)
     scores = branch.read(encoder.transform(held))[0] if len(split.held) else {}
     if len(split.held) and part.refit:

@@ -61,7 +61,7 @@ class _Run:
         self.check_rows, self.check_y = reader.read(corpus.texts.take(checked)), corpus.y[checked]
         self.seen = oversampled(self.y, settings)
         self.per_epoch = math.ceil(len(self.seen) / settings.batch_size)
-        sizes = np.bincount(self.y, minlength=len(corpus.names))
+        sizes = np.bincount(self.y, minlength=corpus.classes)
         # A refit follows the schedule that chose its epoch, and stops there.
         self.learner = Learner(settings, sizes, self.per_epoch * settings.epochs, self.seed)
         self.path = corpus.work / f"{self._key()}.pt" if corpus.work else None
@@ -69,7 +69,7 @@ class _Run:
 
     def _key(self) -> str:
         """A hash of all that decides the weights. Recipes that agree in it share one run."""
-        decisive = replace(self.settings, passes=1, refit=False, optional=False, input="raw", prefix="")
+        decisive = replace(self.settings, passes=1, refit=False, optional=False, whiten=False, input="raw", prefix="")
         folder = Path(self.settings.encoder)
         origin = sorted((file.name, file.stat().st_mtime) for file in folder.iterdir()) if folder.is_dir() else None
         digest = hashlib.sha256(

@@ -59,8 +59,7 @@ class Layout:
     corpus: Corpus
     splits: list[Split]
     origin: Array
-    """For each row of the corpus, the labelled row that it is or is a copy of."""
-    bundle: Array
+    """For each row of the corpus but the names, the labelled row that it is or is a copy of."""
     answered: bool
 
     def rows(self, view: str, scored: Array) -> Array:
@@ -102,12 +101,16 @@ def lay_out(
     copies = np.flatnonzero(texts.has_answer & texts.has_question & (fold >= 0) & answered)
     origin = np.r_[np.arange(len(texts)), copies]
     bare = (np.arange(len(origin)) >= len(texts)) | (not answered)
-    corpus = Corpus(texts.take(origin, bare), y[origin], bundle, names, count, len(texts), seed, work)
+    each = np.arange(len(classes))
+    owners = np.r_[bundle[origin], bundle.max() + 1 + each]
+    corpus = Corpus(
+        texts.take(origin, bare) + names, np.r_[y[origin], each], owners, len(classes), count, len(texts), seed, work
+    )
     splits = [
         Split(np.flatnonzero(fold[:count] != one), np.flatnonzero(fold[origin] == one))
         for one in np.unique(fold[fold >= 0])
     ]
-    return Layout(corpus, splits, origin, bundle[origin], answered)
+    return Layout(corpus, splits, origin, answered)
 
 
 def _unseen(dev: Dataset, data: Dataset, classes: Classes) -> Dataset:

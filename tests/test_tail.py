@@ -1,0 +1,89 @@
+"""What helps a class with few rows: its name, its specialty's keywords, and the classes that resemble it."""
+
+import csv
+from dataclasses import replace
+from importlib.resources import files
+
+import numpy as np
+import polars as pl
+import pytest
+from conftest import TRAIN
+from synthetic import consultations
+
+import farz
+from farz.arrays import log_softmax
+from farz.data.specialties import keywords
+from farz.features.encoder import Encoder
+from farz.recipes.settings import Frozen
+from farz.training import blending
+from farz.training.priors import ClassMix
+
+
+def test_each_abjadmed_name_gets_its_own_keywords_alone():
+    rows = list(csv.DictReader((files("farz") / "resources/abjadmed-labels.csv").read_text("utf-8").splitlines()))
+    found = [keywords(row["category"]) for row in rows]
+    assert found == [keywords(row["arabic"]) for row in rows]
+    assert all(text.startswith(row["category"]) for text, row in zip(found, rows, strict=True))
+    assert len(set(found)) == 82
+
+
+@pytest.mark.parametrize(
+    ("title", "has", "lacks"),
+    [
+        ("عيادة العيون", ["شبكية"], []),
+        ("OPHTHALMOLOGY", ["شبكية"], []),
+        ("الحساسية والمناعة", ["عطاس", "مستضد"], []),
+        ("جراحة الأطفال", ["ختان"], ["بواسير", "سخونية"]),
+    ],
+)
+def test_a_title_names_its_specialties_in_any_usual_way(title, has, lacks):
+    assert [word for word in has + lacks if word in keywords(title)] == has
+
+
+@pytest.mark.parametrize("title", ["", "7", "فشل التعبئة", "Billing"])
+def test_other_titles_get_no_keywords(title):
+    assert keywords(title) == ""
+
+
+def test_keywords_route_words_that_no_row_has():
+    rows = pl.concat(
+        [pl.read_csv(TRAIN).drop("id"), pl.DataFrame({"text": ["أحتاج استشارة"], "category": ["Oncology"]})]
+    )
+    assert farz.train(rows).predict(["خزعة ورم خبيث وجلسات كيماوي"])[0].label == "Oncology"
+
+
+def test_a_name_is_learned_like_a_row_but_is_never_a_case():
+    rows, word = consultations([30, 30, 3]), "polio"
+    with_name, without = (
+        farz.train(rows, descriptions={"c2": word}, settings={"learn_names": learn}) for learn in (True, False)
+    )
+    votes = [{one["member"]: one["label"] for one in farz.explain(m, word)["members"]} for m in (with_name, without)]
+    assert [one["centroid"] for one in votes] == ["c2", None]
+    assert sorted(with_name.branches[0].heads["neighbours"].cases) == list(range(len(rows)))
+    assert with_name.sizes.tolist() == [30, 30, 3]
+
+
+def test_a_class_leans_on_those_that_rise_with_it():
+    draws = np.random.default_rng(0)
+    y = draws.integers(12, size=4000)
+    scores = draws.normal(size=(4000, 12)) + np.eye(12)[y] + 1.5 * (np.arange(12) // 3 == y[:, None] // 3)
+    scores, mix = scores.astype(np.float32), ClassMix("train", np.full(12, 1 / 12), np.bincount(y))
+    plain, leaning = (
+        blending.learned(["one"], {"one": scores[:2000]}, y[:2000], mix, 0, fixed) for fixed in (False, True)
+    )
+    losses = [
+        -log_softmax(blend.logits({"one": scores[2000:]}, mix.sizes))[np.arange(2000), y[2000:]].mean()
+        for blend in (plain, leaning)
+    ]
+    assert losses[1] < losses[0] - 0.1
+    assert leaning.consensus.related[0, 1] > 0 > leaning.consensus.related[0, 3]
+
+
+def test_whitening_keeps_one_loud_direction_from_deciding_the_cosine():
+    vectors = np.random.default_rng(0).normal(size=(500, 1, 32)).astype(np.float32)
+    vectors[:, :, 0] *= 8
+    plain, whitened = (
+        Encoder.fit(replace(Frozen(), whiten=whiten), None, None, vectors).transform(vectors).projected
+        for whiten in (False, True)
+    )
+    assert np.abs(whitened @ whitened.T).mean() < np.abs(plain @ plain.T).mean() / 2
