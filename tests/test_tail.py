@@ -63,6 +63,14 @@ def test_a_name_is_learned_like_a_row_but_is_never_a_case():
     assert with_name.sizes.tolist() == [30, 30, 3]
 
 
+def test_an_added_class_learns_its_name_too():
+    model = farz.add(
+        farz.train(consultations([30, 30])), consultations([3], first_class=2), descriptions={"c2": "polio"}
+    )
+    assert {one["member"]: one["label"] for one in farz.explain(model, "polio")["members"]}["centroid"] == "c2"
+    assert sorted(model.branches[0].heads["neighbours"].cases) == list(range(63))
+
+
 def test_a_class_leans_on_those_that_rise_with_it():
     draws = np.random.default_rng(0)
     y = draws.integers(12, size=4000)

@@ -34,10 +34,13 @@ def seconds(budget: str | float) -> float:
 
 
 def frozen_instead(recipe: Recipe) -> Recipe:
-    """The recipe with its optional fine-tunings left out, and with them the members that need one."""
+    """The recipe with its optional fine-tunings left out, and with them the members that need one.
+
+    Whitening does part of what tuning would have done. On top of tuning it gains nothing.
+    """
     names = [name for name, part in recipe.encoders.items() if isinstance(part, Tuned) and part.optional]
-    kept = [one.name for one in fields(Frozen) if one.name != "kind"]
-    parts = {name: Frozen(**{key: getattr(recipe.encoders[name], key) for key in kept}) for name in names}
+    kept = [one.name for one in fields(Frozen) if one.name not in ("kind", "whiten")]
+    parts = {name: Frozen(**{key: getattr(recipe.encoders[name], key) for key in kept}, whiten=True) for name in names}
     members = {
         name: member for name, member in recipe.members.items() if member.head != "classifier" or member.on not in names
     }

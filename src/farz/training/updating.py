@@ -73,7 +73,7 @@ def add(
     old, sizes = model.cases, widened(model.sizes, len(classes)) + np.bincount(y, minlength=len(classes))
     described = model.descriptions | descriptions_from(descriptions, classes)
     names, owners = class_names(classes, described), folds.bundles(texts, rows.groups)
-    numbers = len(old.keys) + np.arange(len(y))
+    numbers, new_classes = len(old.keys) + np.arange(len(y)), np.arange(len(model.classes), len(classes))
 
     def grown(branch: Branch) -> Branch:
         made = branch.representation
@@ -81,7 +81,14 @@ def add(
             return branch
         if isinstance(made, Vocabulary):
             made = made.extended(Counts.of(texts, made.settings), y, sizes, owners, Counts.of(names, made.settings))
-        examples = Examples(made.vectors(texts), y, numbers, made.vectors(names), model.training["seed"])
+        named = new_classes[names.has_question[new_classes] & made.settings.learn_names]
+        examples = Examples(
+            made.vectors(texts + names.take(named)),
+            np.r_[y, named],
+            np.r_[numbers, np.full(len(named), -1)],
+            made.vectors(names),
+            model.training["seed"],
+        )
         heads = {
             name: head.grown(examples) if isinstance(head, Growable) else head for name, head in branch.heads.items()
         }
