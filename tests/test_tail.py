@@ -33,6 +33,8 @@ def test_each_abjadmed_name_gets_its_own_keywords_alone():
         ("عيادة العيون", ["شبكية"], []),
         ("OPHTHALMOLOGY", ["شبكية"], []),
         ("الحساسية والمناعة", ["عطاس", "مستضد"], []),
+        ("جراحة العيون", ["شبكية"], ["بواسير"]),
+        ("جراحة", ["بواسير"], []),
         ("جراحة الأطفال", ["ختان"], ["بواسير", "سخونية"]),
     ],
 )
@@ -40,7 +42,10 @@ def test_a_title_names_its_specialties_in_any_usual_way(title, has, lacks):
     assert [word for word in has + lacks if word in keywords(title)] == has
 
 
-@pytest.mark.parametrize("title", ["", "7", "فشل التعبئة", "Billing"])
+@pytest.mark.parametrize(
+    "title",
+    ["", "7", "فشل التعبئة", "غير طوارئ", "Non-emergency", "Not cancer", "Internal transfer", "ضغط العمل", "Clinic"],
+)
 def test_other_titles_get_no_keywords(title):
     assert keywords(title) == ""
 
@@ -71,13 +76,25 @@ def test_an_added_class_learns_its_name_too():
     assert sorted(model.branches[0].heads["neighbours"].cases) == list(range(63))
 
 
+def test_a_model_keeps_the_keywords_that_it_was_trained_with(model, monkeypatch):
+    monkeypatch.setattr("farz.data.specialties.keywords", lambda title: "")
+    grown = farz.add(model, pl.DataFrame({"text": ["ضرس مكسور"], "label": ["أسنان"]}))
+    assert grown.branches[0].heads["names"].sums.nnz == model.branches[0].heads["names"].sums.nnz > 1000
+
+
+def test_a_member_that_says_nothing_gets_no_weight():
+    rows = consultations([20, 20]).with_columns(pl.col("label").str.strip_prefix("c"))
+    blend = farz.train(rows).views["question"].blend
+    assert blend.weights[blend.members.index("names")].tolist() == [0, 0]
+
+
 def test_a_class_leans_on_those_that_rise_with_it():
     draws = np.random.default_rng(0)
     y = draws.integers(12, size=4000)
     scores = draws.normal(size=(4000, 12)) + np.eye(12)[y] + 1.5 * (np.arange(12) // 3 == y[:, None] // 3)
     scores, mix = scores.astype(np.float32), ClassMix("train", np.full(12, 1 / 12), np.bincount(y))
     plain, leaning = (
-        blending.learned(["one"], {"one": scores[:2000]}, y[:2000], mix, 0, fixed) for fixed in (False, True)
+        blending.learned(["one"], {"one": scores[:2000]}, y[:2000], mix, 0, across) for across in (False, True)
     )
     losses = [
         -log_softmax(blend.logits({"one": scores[2000:]}, mix.sizes))[np.arange(2000), y[2000:]].mean()

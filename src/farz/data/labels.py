@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from farz.arrays import Array
-from farz.data import specialties
 from farz.data.text import INVISIBLE, fold
 from farz.data.texts import is_missing
 from farz.errors import DataError
@@ -103,10 +102,7 @@ class Classes:
         return self.names[position] or str(self.labels[position])
 
     def descriptions(self, given: dict[str, str]) -> list[str]:
-        """The words that stand for each class: its name, the user's description, and its specialty's keywords."""
+        """The words that stand for each class: its name and its description."""
         extra = dict(zip(self.positions(given).tolist(), given.values(), strict=True))
         titles = [self.title(at) for at in range(len(self))]
-        return [
-            f"{'' if _INTEGER.fullmatch(title) else title} {extra.get(at, '')} {specialties.keywords(title)}"
-            for at, title in enumerate(titles)
-        ]
+        return [f"{'' if _INTEGER.fullmatch(title) else title} {extra.get(at, '')}" for at, title in enumerate(titles)]

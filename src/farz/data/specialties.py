@@ -14,6 +14,12 @@ def _words(name: str) -> frozenset[str]:
     return frozenset(_AND_THE.sub("", word) for word in fold(name).split()) - {"و", "and"}
 
 
+_GENERIC = _words(
+    "عيادة قسم تخصص طب طبيب دكتور علم أمراض جهاز صحة جراحة "
+    "clinic department medicine disease diseases disorders system health surgery"
+)
+
+
 @cache
 def _known_names() -> list[tuple[frozenset[str], str]]:
     """The words of each name or synonym, and the text that describes its specialty."""
@@ -31,8 +37,13 @@ def _known_names() -> list[tuple[frozenset[str], str]]:
 
 
 def keywords(title: str) -> str:
-    """The descriptions of the specialties that a class's title names. "Plastic surgery" does not name "surgery"."""
-    words = _words(title)
-    words |= {word.removeprefix("و") for word in words}
-    named = [(name, text) for name, text in _known_names() if name <= words]
+    """The descriptions of the specialties that a class's title names, if it says nothing else.
+
+    Any other word may change the meaning, as in "not an emergency" or "internal transfer".
+    """
+    known = _GENERIC.union(*(name for name, _ in _known_names()))
+    words = {word if word in known else word.removeprefix("و") for word in _words(title)}
+    named = [(name, text) for name, text in _known_names() if name == words or (name < words and not name <= _GENERIC)]
+    if not words <= _GENERIC.union(*(name for name, _ in named)):
+        return ""
     return " ".join(dict.fromkeys(text for name, text in named if not any(name < other for other, _ in named)))

@@ -108,8 +108,8 @@ class Encoder:
     reader: Reader
     network: Network
     centre: Array
-    whitening: Array | None
-    layer: Array | None
+    whitening: Array | None = None
+    layer: Array | None = None
 
     @classmethod
     def fit(

@@ -55,7 +55,7 @@ class Learned:
     size_weight: float
     typical_size: float
     offsets: Array
-    consensus: Consensus | None
+    consensus: Consensus | None = None
 
     def logits(self, scores: Scores, sizes: Array) -> Array:
         size = size_feature(sizes, self.typical_size)

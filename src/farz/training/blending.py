@@ -17,20 +17,21 @@ _CONSENSUS_ROWS = 200
 _ROWS_PER_WEIGHT = 300
 
 
-def learned(members: list[str], scores: Scores, y: Array, mix: ClassMix, seed: int, fixed: bool = False) -> Learned:
-    """Only for a `fixed` list of classes does it have a consensus, which would know nothing of an added class."""
+def learned(members: list[str], scores: Scores, y: Array, mix: ClassMix, seed: int, across: bool = False) -> Learned:
+    """With `across` it also gets a consensus, which fixes its list of classes."""
     rows, weights = sample(y, mix.row_weights(TEMPERING), seed)
     typical, offsets, count = float(np.log(mix.sizes).mean()), mix.offsets(TEMPERING), len(members)
     size = size_feature(mix.sizes, typical)
     own = centred(np.stack([scores[name][rows] for name in members]))
-    spread = own.std(axis=(1, 2)) + 1e-6 if len(rows) else np.full(count, 0.1, np.float32)
+    spread = own.std(axis=(1, 2)) if len(rows) else np.full(count, 0.1, np.float32)
+    spread[spread < 1e-6] = np.inf  # a member that never told two classes apart gets no weight
     own /= spread[:, None, None]
     features = np.concatenate([own, own * size, np.broadcast_to(size, own[:1].shape)])
     start = np.r_[np.full(count, 1 / count), np.zeros(count + 1)]
     pull = np.r_[np.full(count, 10), np.full(count, 200), 5]
     found = fit_softmax(features, y[rows], weights, start, pull, offsets)
     consensus = None
-    if fixed and len(rows) >= _CONSENSUS_ROWS:
+    if across and len(rows):
         total = np.tensordot(found[:count].astype(np.float32), own, 1)
         scale = total.std() + 1e-6
         total /= scale
@@ -85,7 +86,7 @@ def fit(recipe: Recipe, scores: Scores, y: Array, bundle: Array, mix: ClassMix, 
             return _mix(recipe, some, y[rows], mix.sizes)
         if recipe.blend.method == "stack":
             return _stack(recipe.voters, some, y[rows], len(mix.sizes))
-        return learned(recipe.voters, some, y[rows], mix, seed, fixed=True)
+        return learned(recipe.voters, some, y[rows], mix, seed, across=len(y) >= _CONSENSUS_ROWS)
 
     blend = fit_on(np.arange(len(y)))
     logits = blend.logits(scores, mix.sizes)

@@ -12,9 +12,8 @@ import numpy as np
 
 from farz import recipes
 from farz.data.columns import Columns
-from farz.data.dataset import read, read_per_class
+from farz.data.dataset import read
 from farz.data.labels import Classes, tidy
-from farz.data.texts import Texts
 from farz.errors import RecipeError, TrainingError, require
 from farz.heads import head_class
 from farz.model.decision import Policy
@@ -25,6 +24,7 @@ from farz.recipes import Recipe
 from farz.recipes.checking import unknown
 from farz.recipes.settings import Tuned
 from farz.training import branches, budget
+from farz.training.descriptions import class_names, descriptions_from
 from farz.training.layout import Layout, classes_of, lay_out, usable_rows
 from farz.training.priors import ClassMix, Priors
 from farz.training.views import fit_views
@@ -57,27 +57,6 @@ def prepared(
     for member in recipe.members.values():
         head_class(member.head)
     return recipe
-
-
-def descriptions_from(source: Pathish | Mapping[Any, str] | None, classes: Classes) -> dict[str, str]:
-    if not isinstance(source, Mapping):
-        source = (
-            {label: " ".join(cells) for label, cells in read_per_class(source, "description", classes).items()}
-            if source
-            else {}
-        )
-    given = {str(tidy(label)): text for label, text in source.items()}
-    if strangers := [label for label in given if classes.positions([label])[0] < 0]:
-        log.warning(
-            "The descriptions of %d classes that are not in the data go unused, such as %r.",
-            len(strangers),
-            strangers[0],
-        )
-    return given
-
-
-def class_names(classes: Classes, descriptions: dict[str, str]) -> Texts:
-    return Texts(classes.descriptions(descriptions), [""] * len(classes))
 
 
 def train(

@@ -24,7 +24,8 @@ from farz.model.evaluation import headline, labelled_rows
 from farz.model.model import Model
 from farz.model.parts import ANSWERED, QUESTION, Branch, Cases
 from farz.training import calibrating
-from farz.training.fitting import Pathish, class_names, descriptions_from
+from farz.training.descriptions import class_names, descriptions_from
+from farz.training.fitting import Pathish
 from farz.training.layout import usable_rows
 from farz.training.priors import ClassMix
 
@@ -71,7 +72,7 @@ def add(
     # A case that comes again with another label is a correction: the old one leaves the memory.
     model = _without(model, np.isin(old.keys, texts.keys))
     old, sizes = model.cases, widened(model.sizes, len(classes)) + np.bincount(y, minlength=len(classes))
-    described = model.descriptions | descriptions_from(descriptions, classes)
+    described = model.descriptions | descriptions_from(descriptions, classes, len(model.classes))
     names, owners = class_names(classes, described), folds.bundles(texts, rows.groups)
     numbers, new_classes = len(old.keys) + np.arange(len(y)), np.arange(len(model.classes), len(classes))
 
