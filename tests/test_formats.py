@@ -1,0 +1,104 @@
+"""Models saved in each released format still open, whole, and say what they said then.
+
+`python tests/test_formats.py` saves the current format's models, once. A released folder is never written again.
+"""
+
+import contextlib
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+import pytest
+from conftest import TOOTHACHE, TRAIN
+from synthetic import consultations, tiny_bert
+
+import farz
+from farz import recipes
+from farz.data import template
+from farz.model.folder import FORMAT
+
+FORMATS = Path(__file__).parent / "formats"
+MODELS = sorted(path.parent for path in FORMATS.glob("*/*/manifest.json"))
+
+
+def said(model, texts):
+    return [
+        farz.explain(model, text, similar=1) | one.to_dict()
+        for text, one in zip(texts, model.predict(texts, probabilities=True), strict=True)
+    ]
+
+
+def flat(value, path=""):
+    if not isinstance(value, dict | list):
+        return {path: value}
+    # Words of equal weight may come in either order.
+    value = {word["start"]: word for word in value} if path.endswith("/words") else value
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return {place: leaf for key, item in items for place, leaf in flat(item, f"{path}/{key}").items()}
+
+
+@pytest.mark.parametrize("folder", MODELS, ids=lambda path: f"{path.parent.name}-{path.name}")
+def test_a_released_model_says_what_it_said(folder, tmp_path):
+    recorded = json.loads(folder.with_suffix(".json").read_bytes())
+    expected = flat(recorded["said"])
+    farz.load(folder).save(tmp_path / "again")
+    for model in (farz.load(folder), farz.load(tmp_path / "again")):
+        found = flat(said(model, recorded["texts"]))
+        assert {place: found[place] for place in expected} == pytest.approx(expected, abs=5e-3)
+
+
+@pytest.mark.parametrize("folder", MODELS, ids=lambda path: f"{path.parent.name}-{path.name}")
+def test_a_released_model_can_still_be_updated(folder):
+    model, rows = farz.load(folder), consultations([8], seed=5, clarity=1, first_class=7)
+    grown = farz.add(model, rows)
+    assert grown.predict(consultations([1], seed=6, clarity=1, first_class=7)["text"])[0].label == "c7"
+    assert len(farz.remove(grown, rows).cases.ids) == len(model.cases.ids)
+    assert farz.calibrate(model, consultations([20, 20], seed=7)).training["updates"][-1]["calibrated"]
+
+
+def test_the_current_format_is_guarded():
+    assert {path.name for path in MODELS if path.parent.name == str(FORMAT)} == {"fast", "encoder", "onnx", "stack"}
+
+
+def save_current_format():
+    """Between them, the four models hold every kind of representation, head and blend."""
+    from farz.training.exporting import export
+
+    (target := FORMATS / str(FORMAT)).mkdir(parents=True)
+    sample = pl.read_csv(TRAIN).select("text", label="category").filter(pl.col("label").is_in(["أسنان", "قلب"]))
+    few, many = (consultations(sizes, clarity=0.4, answers=True) for sizes in ([25, 15, 5], [130, 60, 15]))
+    texts = [
+        *consultations([1, 1, 1], seed=1, clarity=0.4, answers=True)["text"],
+        *consultations([1, 1, 1, 1], seed=2, clarity=0.4)["text"],
+        TOOTHACHE,
+        template.join("ضِرْسـي يؤلمنيييي ولِثّتى منتفخة ٣ أيام، Panadol؟ 0501234567", "راجع طبيب الأسنان"),
+        "",
+    ]
+    rules = farz.Rules(review_classes=["قلب"], review_phrases=["منتفخة"], departments={"c0": "first"})
+    fast = farz.train(
+        pl.concat([many, sample]), settings={"max_features": 600}, rules=rules, descriptions={"c1": "one"}
+    )
+    small = {"epochs": 3, "lr": 5e-3, "head_lr": 1e-2, "arithmetic": "fp32"}
+    every_head = recipes.load("best").changed(small | {"max_features": 200, "whiten": True}).to_dict()
+    every_head["members"] |= {
+        "vote": {"head": "vote", "on": "encoder"},
+        "boosted": {"head": "boosted", "on": "encoder", "trees": 2},
+        "projection": {"head": "projection", "on": "encoder", "dimensions": 4},
+    }
+    with TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        tiny_bert(encoder := Path("tiny-bert"), width=16, layers=1)
+        models = {
+            "fast": farz.add(fast, consultations([4], first_class=3)),
+            "encoder": farz.train(few, recipes.Recipe.from_dict(every_head), encoder=encoder),
+            "onnx": export(farz.train(few, "tfidf-e5", encoder=encoder, settings={"max_features": 200})),
+            "stack": farz.train(few, "ml-ensemble", settings={"method": "stack", "max_features": 200}),
+        }
+    for name, model in models.items():
+        model.save(target / name)
+        record = {"texts": texts, "said": said(model, texts)}
+        (target / f"{name}.json").write_text(json.dumps(record, ensure_ascii=False) + "\n", "utf-8")
+
+
+if __name__ == "__main__":
+    save_current_format()
