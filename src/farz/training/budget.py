@@ -20,6 +20,8 @@ _SAFETY = 0.8
 _ENCODING = 0.35
 """What encoding a row costs beside training on it."""
 _FEWEST_EPOCHS = 2
+_TIMED_STEPS, _TIMED_SECONDS = 6, 8
+"""Timing goes on until it has both, or until its rows run out. A few quick steps alone can be 40% off."""
 
 
 def seconds(budget: str | float) -> float:
@@ -60,10 +62,12 @@ def _epoch_seconds(part: Tuned, corpus: Corpus) -> float:
     lengths = np.array([len(row.ids) for row in rows])
     learner = Learner(replace(part, lr=1e-12, head_lr=0.0), np.bincount(y), 1000, 0)
     spent = []
-    for batch in batches(lengths, min(part.batch_size, 32), draws)[:6]:
+    for batch in batches(lengths, min(part.batch_size, 32), draws):
         started = time.monotonic()
         learner.step(0, [rows[at] for at in batch], y[picked[batch]], 0)
         spent.append((time.monotonic() - started, lengths[batch].sum()))
+        if len(spent) >= _TIMED_STEPS and learner.agreed(sum(taken for taken, _ in spent)) > _TIMED_SECONDS:
+            break
     elapsed, tokens = np.sum(spent[1:] or spent, axis=0)  # the first step also warms up
     return learner.agreed(float(elapsed / tokens * lengths.mean() * len(seen)))
 
@@ -94,7 +98,12 @@ def plan(recipe: Recipe, corpus: Corpus, splits: int, budget: float | None) -> R
     ]
     for folds, epochs in options:
         if (cost := expected(folds, epochs)) <= _SAFETY * allowed:
-            log.info("Fine-tuning for %d epochs with %d held-out folds: about %.0f min.", epochs, folds, cost / 60)
+            log.info(
+                "Fine-tuning the encoder (epochs: %d, held-out folds: %d) in about %.0f min.",
+                epochs,
+                folds,
+                np.ceil(cost / 60),
+            )
             parts = {name: replace(part, epochs=min(epochs, part.epochs)) for name, part in tuned.items()}
             validation = replace(recipe.validation, held_out_folds=folds)
             return replace(recipe, representations=recipe.representations | parts, validation=validation)

@@ -36,7 +36,7 @@ def descriptions_from(
         )
     shipped = {at: specialties.keywords(classes.title(at)) for at in range(len(classes)) if at >= old or at in own}
     if count := sum(map(bool, shipped.values())):
-        log.info("The names of %d classes are medical specialties, so they also get farz's keywords.", count)
+        log.info("Adding farz's keywords to the classes that are named as specialties (%d).", count)
     return {str(classes.labels[at]): f"{own.get(at, '')} {text}" for at, text in shipped.items() if text or at in own}
 
 
