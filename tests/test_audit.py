@@ -70,11 +70,8 @@ def test_the_report_opens_cleanly_and_its_recipe_trains(cli, folder, tmp_path, p
     ]
     assert found["against"]["difference"] == 0
     cli("train", data, "--recipe", tmp_path / "r.next.toml", "--out", tmp_path / "next")
-    assert (
-        farz.load(tmp_path / "next").recipe.members["linear"].oversample_classes
-        == [one["label"] for one in found["weak_classes"]]
-        != []
-    )
+    oversampled = farz.load(tmp_path / "next").recipe.members["linear"].oversample_classes
+    assert {MARKUP, *(one["label"] for one in found["weak_classes"])} <= set(oversampled)
 
 
 def test_no_text_means_none(cli, folder, tmp_path):

@@ -13,7 +13,8 @@ def ask(page):
 
 
 def test_ask_review_export_add_and_see_the_change(cli, folder, tmp_path, page_of):
-    with serving(folder, "--review-db", tmp_path / "q.db", "--cases", TRAIN) as (address, _), page_of(address) as page:
+    options = "--review-db", tmp_path / "q.db", "--cases", TRAIN, "--coverage", 0.98
+    with serving(folder, *options) as (address, _), page_of(address) as page:
         assert page.get_attribute("html", "dir") == "rtl"
         before = ask(page)
         expect(page.locator("#status")).to_contain_text("مراجعة")

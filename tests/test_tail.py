@@ -82,6 +82,14 @@ def test_a_model_keeps_the_keywords_that_it_was_trained_with(model, monkeypatch)
     assert grown.branches[0].heads["names"].sums.nnz == model.branches[0].heads["names"].sums.nnz > 1000
 
 
+def test_describing_a_class_anew_replaces_its_description():
+    rows, more = consultations([30, 30]), consultations([2], seed=1)
+    model = farz.train(rows, descriptions={"c0": "polio", "c1": "rabies"})
+    grown = farz.add(model, more, descriptions={"c0": "tetanus"})
+    votes = [farz.explain(grown, word)["members"][-1]["label"] for word in ("polio", "tetanus", "rabies")]
+    assert votes == [None, "c0", "c1"]
+
+
 def test_a_member_that_says_nothing_gets_no_weight():
     rows = consultations([20, 20]).with_columns(pl.col("label").str.strip_prefix("c"))
     blend = farz.train(rows).views["question"].blend

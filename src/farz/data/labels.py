@@ -101,8 +101,6 @@ class Classes:
         """How to call a class in a report."""
         return self.names[position] or str(self.labels[position])
 
-    def descriptions(self, given: dict[str, str]) -> list[str]:
-        """The words that stand for each class: its name and its description."""
-        extra = dict(zip(self.positions(given).tolist(), given.values(), strict=True))
-        titles = [self.title(at) for at in range(len(self))]
-        return [f"{'' if _INTEGER.fullmatch(title) else title} {extra.get(at, '')}" for at, title in enumerate(titles)]
+    def spoken(self, position: int) -> str:
+        """The class's title, unless that is only a number."""
+        return "" if _INTEGER.fullmatch(title := self.title(position)) else title

@@ -47,7 +47,11 @@ class NamesHead(CentroidHead):
         return cls(settings, examples.names.sums(np.arange(examples.classes), examples.classes))
 
     def grown(self, examples: Examples) -> Self:
-        return self.fit(self.settings, examples)
+        """A class that comes without a text keeps the vector that it has."""
+        fresh, kept = self.fit(self.settings, examples), self.sums.copy()
+        kept.resize(fresh.sums.shape)
+        kept.data *= fresh._by_class(np.abs(fresh.sums.data))[kept.indices] == 0
+        return type(self)(self.settings, kept + fresh.sums)
 
 
 class BayesHead(CentroidHead):

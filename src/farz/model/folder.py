@@ -26,7 +26,7 @@ from farz.recipes import Recipe
 FORMAT = 1
 MANIFEST = "manifest.json"
 _PARTS = re.compile(r"parts-(?:[0-9a-f]{16}|unfinished-\w+)")
-_FIELDS = ("classes", "sizes", "descriptions", "views", "policy", "cases", "held_out")
+_FIELDS = ("classes", "sizes", "views", "policy", "cases", "held_out")
 
 
 def check_target(path: str | PathLike[str], force: bool) -> None:

@@ -41,7 +41,6 @@ class Model:
     recipe: Recipe
     classes: Classes
     sizes: Array
-    descriptions: dict[str, str]
     branches: list[Branch]
     views: dict[str, View]
     policy: Policy

@@ -13,12 +13,10 @@ from farz.data.texts import Texts
 log = logging.getLogger(__name__)
 
 
-def descriptions_from(
-    source: str | PathLike[str] | Mapping[Any, str] | None, classes: Classes, old: int = 0
-) -> dict[str, str]:
-    """The user's words and the shipped keywords, for each class that is described or is past the `old` ones.
+def class_names(classes: Classes, source: str | PathLike[str] | Mapping[Any, str] | None, old: int = 0) -> Texts:
+    """Each class's name, the user's description and the shipped keywords.
 
-    A model keeps these, so that a later change to the keywords leaves it as it was.
+    The first `old` classes are already in a model. They get no text unless they are described anew.
     """
     if not isinstance(source, Mapping):
         source = (
@@ -37,8 +35,7 @@ def descriptions_from(
     shipped = {at: specialties.keywords(classes.title(at)) for at in range(len(classes)) if at >= old or at in own}
     if count := sum(map(bool, shipped.values())):
         log.info("Adding farz's keywords to the classes that are named as specialties (%d).", count)
-    return {str(classes.labels[at]): f"{own.get(at, '')} {text}" for at, text in shipped.items() if text or at in own}
-
-
-def class_names(classes: Classes, descriptions: dict[str, str]) -> Texts:
-    return Texts(classes.descriptions(descriptions), [""] * len(classes))
+    words = [
+        f"{classes.spoken(at)} {own.get(at, '')} {shipped[at]}" if at in shipped else "" for at in range(len(classes))
+    ]
+    return Texts(words, [""] * len(classes))

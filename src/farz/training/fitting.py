@@ -24,7 +24,7 @@ from farz.recipes import Recipe
 from farz.recipes.checking import unknown
 from farz.recipes.settings import Tuned
 from farz.training import branches, budget
-from farz.training.descriptions import class_names, descriptions_from
+from farz.training.descriptions import class_names
 from farz.training.layout import Layout, classes_of, lay_out, usable_rows
 from farz.training.priors import ClassMix, Priors
 from farz.training.views import fit_views
@@ -91,13 +91,13 @@ def train(
     held = None if dev is None else usable_rows(read(dev, columns))[0]
     classes = classes_of(rows)
     sizes = np.bincount(classes.positions(rows.labels))
-    mix, described = ClassMix.of(priors, classes, sizes), descriptions_from(descriptions, classes)
+    mix, names = ClassMix.of(priors, classes, sizes), class_names(classes, descriptions)
     policy = replace(policy, rules=Rules.read(rules or Rules(), classes))
     log.info("Training %s on %s rows in %d classes.", recipe.name, f"{len(rows):,}", len(classes))
 
     def layout_for(recipe: Recipe) -> Layout:
         work = Path(checkpoints).absolute() if checkpoints and not cluster else None
-        return lay_out(rows, held, classes, class_names(classes, described), recipe.validation, seed, work)
+        return lay_out(rows, held, classes, names, recipe.validation, seed, work)
 
     layout = layout_for(recipe)
     planned = budget.plan(recipe, layout.corpus, len(layout.splits), allowed and allowed - (time.monotonic() - started))
@@ -134,7 +134,7 @@ def train(
         ],
     }
     parts = [one.branch for found in fits.values() for one in found if one.branch]
-    return Model(recipe, classes, sizes, described, parts, views, policy, cases, held_out, training)
+    return Model(recipe, classes, sizes, parts, views, policy, cases, held_out, training)
 
 
 def _fit_members(recipe: Recipe, classes: Classes, layout: Layout, workers: Local) -> dict[str, list[branches.Fitted]]:

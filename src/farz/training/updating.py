@@ -24,7 +24,7 @@ from farz.model.evaluation import headline, labelled_rows
 from farz.model.model import Model
 from farz.model.parts import ANSWERED, QUESTION, Branch, Cases
 from farz.training import calibrating
-from farz.training.descriptions import class_names, descriptions_from
+from farz.training.descriptions import class_names
 from farz.training.fitting import Pathish
 from farz.training.layout import usable_rows
 from farz.training.priors import ClassMix
@@ -72,8 +72,7 @@ def add(
     # A case that comes again with another label is a correction: the old one leaves the memory.
     model = _without(model, np.isin(old.keys, texts.keys))
     old, sizes = model.cases, widened(model.sizes, len(classes)) + np.bincount(y, minlength=len(classes))
-    described = model.descriptions | descriptions_from(descriptions, classes, len(model.classes))
-    names, owners = class_names(classes, described), folds.bundles(texts, rows.groups)
+    names, owners = class_names(classes, descriptions, len(model.classes)), folds.bundles(texts, rows.groups)
     numbers, new_classes = len(old.keys) + np.arange(len(y)), np.arange(len(model.classes), len(classes))
 
     def grown(branch: Branch) -> Branch:
@@ -104,7 +103,7 @@ def add(
     )
     update = {"added": len(y), "new_classes": classes.labels[len(model.classes) :]}
     branches = [grown(branch) for branch in model.branches]
-    return _changed(model, update, classes=classes, sizes=sizes, descriptions=described, cases=cases, branches=branches)
+    return _changed(model, update, classes=classes, sizes=sizes, cases=cases, branches=branches)
 
 
 def remove(model: Model, data: Any, columns: Columns | None = None) -> Model:
