@@ -170,3 +170,13 @@ def test_a_removed_case_is_no_longer_retrieved(cli, model, folder, tmp_path):
     assert farz.explain(smaller, first["text"])["cases"][0]["similarity"] < 0.9
     assert farz.explain(smaller, second["text"])["cases"][0]["id"] == second["id"]
     cli("remove", folder, TEST, "--out", tmp_path / "n", fails="No text")
+
+
+def test_a_small_model_asks_more_often_about_other_subjects(model, monkeypatch):
+    openings = ["ما هي", "هل يمكن معرفة", "عندي مشكلة في", "لماذا تأخرت", "أريد تغيير", "لا أجد"]
+    subjects = ["مواعيد العمل", "رسوم التحويل", "بطاقتي الجديدة", "فاتورة الكهرباء", "رحلة الغد", "كلمة المرور"]
+    texts = [f"{opening} {subject}" for opening in openings for subject in subjects]
+    careful = model.predict(texts)
+    monkeypatch.setattr("farz.model.decision.FEW_ROWS", 0)
+    caught = [one for one, usual in zip(careful, model.predict(texts), strict=True) if one.review != usual.review]
+    assert len(caught) >= 5 and all(one.review and one.confidence < 0.9 for one in caught)

@@ -16,6 +16,8 @@ REASONS = (None, "uncertain", "unfamiliar", "rule", "empty")
 AUTOMATIC, UNCERTAIN, UNFAMILIAR, RULE, EMPTY = range(len(REASONS))
 FEWEST_DECIDED = 30
 """A threshold must rest on at least this many held-out rows."""
+FEW_ROWS = 500
+"""With fewer training rows, genuine texts are mostly new words too, and familiarity alone misses other subjects."""
 
 
 @dataclass(frozen=True)
@@ -176,5 +178,7 @@ class Calibration:
         candidates = probabilities >= np.where(sizes < TAIL_UNDER, tail, others)
         candidates[np.arange(len(chosen)), chosen] = True
         sure = (confidence >= self.evidence.threshold(policy.precision)) & widened(self.trusted, len(sizes))[chosen]
+        if sizes.sum() < FEW_ROWS:
+            sure &= (familiarity >= 0) | (confidence >= policy.precision)
         reasons = np.where(familiarity < self.familiarity.floor, UNFAMILIAR, np.where(sure, AUTOMATIC, UNCERTAIN))
         return Verdicts(probabilities, chosen, confidence, reasons, candidates)
