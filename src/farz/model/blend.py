@@ -22,11 +22,11 @@ def centred(scores: Array) -> Array:
     return scores - scores.mean(axis=-1, keepdims=True)
 
 
-def consensus_terms(total: Array, usual: Array, related: Array) -> Array:
+def consensus_terms(total: Array, usual: Array, related: Array) -> tuple[Array, Array]:
     """From the members' weighted sum: what each class's related classes score, and the square of its own lead."""
     # Double precision keeps the order in which a matrix library adds, and so the batch, out of the result.
     shared = ((total - usual).astype(float) @ related).astype(np.float32)
-    return np.stack([shared, np.maximum(total, 0) ** 2 / 4])
+    return shared, np.maximum(total, 0) ** 2 / 4
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,9 @@ class Consensus:
     term_weights: Array
 
     def logits(self, own: dict[int, Array]) -> Array:
-        total = np.sum([values * self.member_weights[member] for member, values in own.items()], axis=0)
-        return (consensus_terms(total, self.usual, self.related) * self.term_weights[:, None, None]).sum(axis=0)
+        total = centred(np.asarray(sum(values * self.member_weights[member] for member, values in own.items())))
+        shared, lead = consensus_terms(total, self.usual, self.related)
+        return self.term_weights[0] * shared + self.term_weights[1] * lead
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,11 @@ class Learned:
 
     def logits(self, scores: Scores, sizes: Array) -> Array:
         size = size_feature(sizes, self.typical_size)
-        own = {at: centred(scores[name][:, : len(sizes)]) for at, name in enumerate(self.members) if name in scores}
+        own = {at: scores[name][:, : len(sizes)] for at, name in enumerate(self.members) if name in scores}
         total = self.size_weight * size + widened(self.offsets, len(sizes))
-        total = total + sum(values * (self.weights[at, 0] + self.weights[at, 1] * size) for at, values in own.items())
+        for at, values in own.items():
+            weight, slope = self.weights[at]
+            total = total + centred(values) * (weight + slope * size)
         return total + self.consensus.logits(own) if self.consensus else total
 
 
