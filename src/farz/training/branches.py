@@ -10,7 +10,7 @@ from farz import progress
 from farz.arrays import Array
 from farz.data.texts import Texts
 from farz.features.counts import Counts
-from farz.features.encoder import Encoder, Network, Reader, embed
+from farz.features.encoder import Encoder, Reader, embed
 from farz.features.ngrams import Vocabulary
 from farz.features.vectors import Vectors
 from farz.heads import head_class
@@ -46,6 +46,10 @@ class Corpus:
     @property
     def name_rows(self) -> Array:
         return np.arange(len(self.y) - self.classes, len(self.y))
+
+    def as_names(self, vectors: Array) -> Array:
+        """The name rows' vectors, with zeros for a class whose name has no words."""
+        return vectors * self.texts.has_question[self.name_rows, None, None]
 
 
 @dataclass(frozen=True)
@@ -124,17 +128,13 @@ def reader_for(part: settings.Frozen, corpus: Corpus) -> Reader:
     return Reader(resolve(part)[1], part, templated=bool(corpus.texts.has_answer.any()))
 
 
-def _name_vectors(network: Network, reader: Reader, corpus: Corpus) -> Array:
-    names = corpus.texts.take(corpus.name_rows)
-    return embed(network, reader.read(names)) * names.has_question[:, None, None]
-
-
 def _fit_frozen(shared: tuple[Job, Corpus], splits: list[Split]) -> list[Fitted]:
     from farz.features.torch_network import TorchNetwork
 
     job, corpus = shared
     reader, network = reader_for(job.settings, corpus), TorchNetwork(job.settings.encoder, job.settings, training=True)
-    vectors, names = embed(network, reader.read(corpus.texts)), _name_vectors(network, reader, corpus)
+    vectors = embed(network, reader.read(corpus.texts))
+    names = corpus.as_names(vectors[corpus.name_rows])
     network.for_prediction()
     found = []
     for split in splits:
@@ -152,7 +152,7 @@ def _fit_tuned(shared: tuple[Job, Corpus], split: Split) -> Fitted:
     job, corpus = shared
     part, reader = job.settings, reader_for(job.settings, corpus)
     network, layer, history = finetune(part, reader, corpus, split)
-    names = _name_vectors(network, reader, corpus)
+    names = corpus.as_names(embed(network, reader.read(corpus.texts.take(corpus.name_rows))))
     needs_rows = any(member.head != "classifier" for member in job.members.values())
 
     def encode(rows: Array, wanted: bool = True, passes: int = 1) -> Array:
