@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 from common import parser, table
 
-from farz.data.dataset import read
+from farz.comparison import runs as comparison
+from farz.data.examples import read
 from farz.metrics.scores import macro_f1, paired_difference
 from farz.recipes import Recipe
-from farz.training import budget, comparison
-from farz.training.fitting import DEFAULT_SEED, prepared
+from farz.training import budget
+from farz.training.train import DEFAULT_SEED, prepared
 from farz.workers import Local
 
 

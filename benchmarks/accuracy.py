@@ -9,7 +9,7 @@ from common import SETS, parser, table
 from sklearn.metrics import f1_score
 
 import farz
-from farz.data import template
+from farz.text import template
 
 TARGETS = dict(zip(SETS, (0.69, 0.51, 0.68, 0.887, 0.621), strict=True))
 

@@ -9,9 +9,9 @@ import polars as pl
 from common import SETS, parser, table
 
 import farz
-from farz.audit.evidence import gather
-from farz.audit.findings import suspects
-from farz.data.dataset import read
+from farz.auditing.evidence import gather
+from farz.auditing.findings import suspects
+from farz.data.examples import read
 from farz.data.texts import Texts
 
 Row = list[object]

@@ -9,9 +9,9 @@ import numpy as np
 from common import table
 
 import farz
-from farz.data.dataset import read
+from farz.data.examples import read
+from farz.exporting import export
 from farz.metrics.scores import macro_f1
-from farz.training.exporting import export
 
 
 def rows(folder: Path, test: Path) -> Iterator[list[object]]:

@@ -11,13 +11,13 @@ import torch
 from common import MINILM, parser, table
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments
 
-from farz.data.dataset import read
+from farz.components.encoders.encoder import Reader
+from farz.components.encoders.torch_network import resolve
+from farz.components.finetuning.batching import batches
+from farz.components.finetuning.learner import Learner
+from farz.data.examples import read
 from farz.data.texts import Texts
-from farz.features.encoder import Reader
-from farz.features.torch_network import resolve
 from farz.recipes.settings import Tuned
-from farz.training.batching import batches
-from farz.training.learner import Learner
 
 ROWS, BATCH, TOKENS = 64, 16, 256
 

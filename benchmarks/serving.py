@@ -15,7 +15,7 @@ import numpy as np
 import psutil
 from common import farz, measured, parser, peer, table
 
-from farz.data.dataset import read
+from farz.data.examples import read
 
 Row = list[object]
 

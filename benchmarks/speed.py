@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from common import farz, measured, parser, peer, table
 from peers import columns
 
-from farz.data import template
+from farz.text import template
 
 Row = list[object]
 

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import polars as pl
 
-from farz.data import template
+from farz.text import template
 
 _draws = np.random.default_rng(0)
 VOCABULARY = ["".join(word) for word in _draws.permutation(list(itertools.permutations("بتجدرسصطعفقلمن", 4)))[:260]]

@@ -6,9 +6,9 @@ from conftest import TEST, TRAIN, read_csv, write_csv
 from synthetic import consultations
 
 import farz
-from farz.audit.evidence import gather
-from farz.audit.findings import find_all
-from farz.data.dataset import read
+from farz.auditing.evidence import gather
+from farz.auditing.findings import find_all
+from farz.data.examples import read
 
 MARKUP = "<img src=x onerror=alert(1)></script><b>bold</b>"
 

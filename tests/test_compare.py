@@ -6,8 +6,8 @@ from conftest import TEST, TRAIN, read_csv, write_csv
 from synthetic import saved
 
 import farz
-from farz.training import comparison
-from farz.training.learner import Learner
+from farz.comparison import runs as comparison
+from farz.components.finetuning.learner import Learner
 
 
 def test_recipes_and_an_outside_system_share_one_table(cli, model, tmp_path, page_of):

@@ -12,15 +12,16 @@ from synthetic import VOCABULARY, consultations, saved
 
 import farz
 from farz import recipes
-from farz.data import template
+from farz.components.encoders import torch_network
+from farz.components.encoders.encoder import Reader
+from farz.components.finetuning import loop as finetune
+from farz.components.finetuning.learner import Learner
+from farz.components.heads.neighbours import search
 from farz.data.texts import Texts
 from farz.errors import ModelError, RecipeError, TrainingError
-from farz.features import torch_network
-from farz.features.encoder import Reader
-from farz.heads.neighbours import search
 from farz.recipes.settings import Frozen
-from farz.training import budget, finetune
-from farz.training.learner import Learner
+from farz.text import template
+from farz.training import budget
 
 SIZES = [50, 40, 20, 10]
 TRAIN, TEST = (consultations(SIZES, seed, 0.9, answers=True) for seed in (0, 1))
@@ -264,7 +265,7 @@ def test_int8_is_checked_on_labelled_rows(cli, train, tmp_path):
 
 
 def test_dropout_passes_repeat_but_cannot_be_exported(train):
-    from farz.training.exporting import export
+    from farz.exporting import export
 
     model = train("mc-dropout")
     assert model.predict(TEST["text"][:3])[0] == model.predict(TEST["text"][:1])[0]

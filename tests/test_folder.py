@@ -13,7 +13,7 @@ from synthetic import consultations
 import farz
 from farz.data.texts import Texts
 from farz.errors import ModelError
-from farz.model import folder as storage
+from farz.model.storage import folder as storage
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_a_full_disk_leaves_the_previous_model(copy, monkeypatch):
 def test_a_kill_leaves_the_previous_model(copy, moment):
     before = farz.load(copy)
     script = (
-        "import os, sys, farz, farz.model.folder as f\n"
+        "import os, sys, farz, farz.model.storage.folder as f\n"
         f"f._flush = lambda path: path.name == {moment!r} and os.kill(os.getpid(), 9)\n"
         "farz.load(sys.argv[1]).with_policy(0.5).save(sys.argv[1])"
     )

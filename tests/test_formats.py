@@ -15,8 +15,8 @@ from synthetic import consultations, tiny_bert
 
 import farz
 from farz import recipes
-from farz.data import template
-from farz.model.folder import FORMAT
+from farz.model.storage.folder import FORMAT
+from farz.text import template
 
 FORMATS = Path(__file__).parent / "formats"
 MODELS = sorted(path.parent for path in FORMATS.glob("*/*/manifest.json"))
@@ -63,7 +63,7 @@ def test_the_current_format_is_guarded():
 
 def save_current_format():
     """Between them, the four models hold every kind of representation, head and blend."""
-    from farz.training.exporting import export
+    from farz.exporting import export
 
     (target := FORMATS / str(FORMAT)).mkdir(parents=True)
     sample = pl.read_csv(TRAIN).select("text", label="category").filter(pl.col("label").is_in(["أسنان", "قلب"]))

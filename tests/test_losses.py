@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import torch
 
-from farz.heads import losses
+from farz.components.finetuning import losses
+from farz.components.finetuning.batching import batches, oversampled
 from farz.recipes.settings import Tuned
-from farz.training.batching import batches, oversampled
 
 LOGITS = torch.tensor([[0.7, 0.2, 0.1], [0.25, 0.25, 0.5]]).log() + 3
 Y = torch.tensor([0, 1])

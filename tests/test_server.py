@@ -15,7 +15,7 @@ from conftest import TEST, TOOTHACHE, TRAIN, read_csv
 from serving import serving
 
 import farz
-from farz.data.dataset import read
+from farz.data.examples import read
 from farz.errors import FarzError
 from farz.model.explanation import CaseTexts
 from farz.model.model import Model

@@ -7,7 +7,7 @@ import pytest
 from conftest import TEST, TOOTHACHE, TRAIN, read_csv, write_csv
 
 from farz.data.columns import Columns
-from farz.data.dataset import read
+from farz.data.examples import read
 from farz.errors import DataError
 
 HEADER = ["id", "text", "category"]

@@ -12,10 +12,10 @@ from synthetic import consultations
 
 import farz
 from farz.arrays import log_softmax
-from farz.data.specialties import keywords
-from farz.features.encoder import Encoder
+from farz.components.encoders.encoder import Encoder
+from farz.knowledge.specialties import keywords
 from farz.recipes.settings import Frozen
-from farz.training import blending
+from farz.training import blend as blending
 from farz.training.priors import ClassMix
 
 
@@ -77,7 +77,7 @@ def test_an_added_class_learns_its_name_too():
 
 
 def test_a_model_keeps_the_keywords_that_it_was_trained_with(model, monkeypatch):
-    monkeypatch.setattr("farz.data.specialties.keywords", lambda title: "")
+    monkeypatch.setattr("farz.knowledge.specialties.keywords", lambda title: "")
     grown = farz.add(model, pl.DataFrame({"text": ["ضرس مكسور"], "label": ["أسنان"]}))
     assert grown.branches[0].heads["names"].sums.nnz == model.branches[0].heads["names"].sums.nnz > 1000
 

@@ -5,9 +5,9 @@ from conftest import TOOTHACHE
 from hypothesis import given
 from hypothesis import strategies as st
 
-from farz.data import template
-from farz.data.text import mask, normalise, word_spans
 from farz.data.texts import Texts
+from farz.text import template
+from farz.text.normalising import mask, normalise, word_spans
 
 PLAIN = template.join("أعاني من ألم في الركبة إلى الكاحل منذ 3 أيام ممكن علاج", "راجع طبيب العظام")
 _FORMS = {unicodedata.normalize("NFKC", chr(code)): chr(code) for code in range(0xFE80, 0xFEF5)}

@@ -11,10 +11,10 @@ from sklearn.svm import LinearSVC
 from synthetic import consultations, saved
 
 import farz
+from farz.components.heads.linear import squared_hinge
 from farz.data import folds
-from farz.data.dataset import read
+from farz.data.examples import read
 from farz.errors import DataError
-from farz.heads.linear import squared_hinge
 
 
 def test_the_main_job(cli, tmp_path):

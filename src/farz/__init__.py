@@ -9,14 +9,14 @@ if TYPE_CHECKING:
     from farz.data.columns import Columns
     from farz.errors import FarzError
     from farz.estimator import FarzClassifier
-    from farz.model.evaluation import evaluate
+    from farz.evaluation.evaluate import evaluate
     from farz.model.explanation import explain
-    from farz.model.folder import load
     from farz.model.model import Model
     from farz.model.prediction import Prediction
     from farz.model.rules import Rules
-    from farz.training.fitting import train
-    from farz.training.updating import add, calibrate, remove
+    from farz.model.storage.folder import load
+    from farz.training.train import train
+    from farz.training.update import add, calibrate, remove
 
 __all__ = [
     "Columns",
@@ -40,13 +40,13 @@ _MODULES = {
     "Model": "model.model",
     "Prediction": "model.prediction",
     "Rules": "model.rules",
-    "add": "training.updating",
-    "calibrate": "training.updating",
-    "evaluate": "model.evaluation",
+    "add": "training.update",
+    "calibrate": "training.update",
+    "evaluate": "evaluation.evaluate",
     "explain": "model.explanation",
-    "load": "model.folder",
-    "remove": "training.updating",
-    "train": "training.fitting",
+    "load": "model.storage.folder",
+    "remove": "training.update",
+    "train": "training.train",
 }
 
 

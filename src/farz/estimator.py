@@ -8,11 +8,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from farz.arrays import Array
-from farz.data.dataset import Dataset
+from farz.data.examples import Dataset
 from farz.data.labels import tidy
 from farz.data.texts import Texts
 from farz.errors import DataError
-from farz.training.fitting import DEFAULT_SEED, train
+from farz.training.train import DEFAULT_SEED, train
 
 
 def _texts(X: Any) -> Texts:

@@ -4,14 +4,14 @@ import json
 import logging
 from argparse import Namespace
 
-from farz.audit import advice
-from farz.audit.findings import find_all
+from farz.auditing import advice
+from farz.auditing.findings import find_all
 from farz.cli import options
 from farz.cli.output import say
 from farz.data import writing
-from farz.data.dataset import read
+from farz.data.examples import read
 from farz.errors import FarzError, require
-from farz.model.folder import load
+from farz.model.storage.folder import load
 
 log = logging.getLogger(__name__)
 _SUSPECT_COLUMNS = ["id", "label", "suggested", "name", "suggested_name", "label_probability", "suggested_probability"]
@@ -19,7 +19,7 @@ _SUSPECT_COLUMNS = ["id", "label", "suggested", "name", "suggested_name", "label
 
 def audit(args: Namespace) -> None:
     require("audit", "jinja2", "plotly", "umap")
-    from farz.audit.report import audit_page
+    from farz.auditing.report import audit_page
 
     if args.out.suffix.lower() not in (".html", ".htm"):
         raise FarzError(f"The report is a web page. End {args.out.name} with .html.")

@@ -11,12 +11,14 @@ from pathlib import Path
 from farz import recipes
 from farz.cli import options
 from farz.cli.output import is_first_process, say, say_json, say_table
+from farz.comparison import ranking
+from farz.comparison import runs as comparison
+from farz.comparison import tables as comparison_tables
 from farz.data import writing
-from farz.data.dataset import read, read_predictions
+from farz.data.examples import read, read_predictions
 from farz.errors import FarzError, RecipeError, TrainingError
 from farz.recipes import Recipe
-from farz.training import comparison, comparison_tables, ranking
-from farz.training.fitting import prepared
+from farz.training.train import prepared
 from farz.workers import connect
 
 log = logging.getLogger(__name__)
@@ -88,7 +90,7 @@ def _write(folder: Path, found: dict) -> None:
     writing.write_text(folder / "results.md", comparison_tables.markdown(found))
     writing.write_table(folder / "results.csv", *comparison_tables.figures(found))
     if find_spec("plotly") and find_spec("jinja2"):
-        from farz.audit.report import comparison_page
+        from farz.auditing.report import comparison_page
 
         writing.write_text(folder / "report.html", comparison_page(found))
     else:

@@ -9,10 +9,11 @@ import tomli_w
 from farz import recipes as known
 from farz.cli import options
 from farz.cli.output import number, percent, say, say_json, say_table, some, title
-from farz.data.dataset import read
+from farz.data import checks
+from farz.data.examples import read
+from farz.evaluation import evaluate as evaluation
 from farz.metrics.scores import HEAD_OVER, TAIL_UNDER
-from farz.model import checks, evaluation
-from farz.model.folder import MANIFEST, read_manifest
+from farz.model.storage.folder import MANIFEST, read_manifest
 
 _BANDS = {"head": f"over {HEAD_OVER}", "medium": f"{TAIL_UNDER} to {HEAD_OVER}", "tail": f"under {TAIL_UNDER}"}
 

@@ -8,11 +8,12 @@ from typing import Any
 from farz.cli import options
 from farz.cli.output import is_first_process, number, percent, say, say_json, say_table, some
 from farz.errors import FarzError, TrainingError, require
-from farz.model.folder import check_target, load
 from farz.model.model import Model
 from farz.model.parts import ANSWERED
+from farz.model.storage.folder import check_target, load
 from farz.recipes import parse_setting
-from farz.training import fitting, updating
+from farz.training import train as fitting
+from farz.training import update as updating
 
 log = logging.getLogger(__name__)
 
@@ -130,7 +131,7 @@ def export(args: Namespace) -> None:
     model = load(args.model)
     if model.recipe.encoders:
         require("export", "torch", "onnx", "onnxruntime")
-    from farz.training.exporting import export
+    from farz.exporting import export
 
     model = export(model, args.int8, args.check, options.columns(args))
     _save(model, args)

@@ -4,11 +4,11 @@ from argparse import Namespace
 from pathlib import Path
 
 from farz.data.columns import Columns
-from farz.data.dataset import read
+from farz.data.examples import read
 from farz.errors import FarzError
 from farz.model.explanation import CaseTexts
-from farz.model.folder import load
 from farz.model.model import Model
+from farz.model.storage.folder import load
 
 
 def columns(args: Namespace) -> Columns:

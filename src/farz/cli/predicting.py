@@ -9,7 +9,7 @@ from farz.cli import options
 from farz.cli.output import say, say_json, say_table, some, title
 from farz.errors import FarzError
 from farz.model import explanation
-from farz.model.folder import load
+from farz.model.storage.folder import load
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from farz.data.text import fold
 from farz.errors import DataError
+from farz.text.normalising import fold
 
 
 def _key(name: Any) -> str:

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from farz.arrays import Array
-from farz.data.text import INVISIBLE, fold
 from farz.data.texts import is_missing
 from farz.errors import DataError
+from farz.text.normalising import INVISIBLE, fold
 
 Label = str | int
 _INVISIBLE = re.compile(f"[{INVISIBLE}]".replace("\u200b-\u200f", "\u200b\u200e\u200f"))  # joiners spell Persian

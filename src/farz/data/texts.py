@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from farz.arrays import Array, hash_sequences, scramble
-from farz.data import template
-from farz.data.words import Words
 from farz.errors import DataError
+from farz.text import template
+from farz.text.words import Words
 
 MAX_CHARACTERS = 100_000
 BATCH_ROWS = 20_000

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from farz.arrays import Array, find, log_softmax
-from farz.data import template
-from farz.data.dataset import Dataset, read
-from farz.data.text import mask, word_spans
+from farz.components.encoders.encoder import Encoder
+from farz.components.heads.neighbours import Memory
+from farz.data.examples import Dataset, read
 from farz.data.texts import Texts
-from farz.features.encoder import Encoder
-from farz.heads.neighbours import Memory
 from farz.model.model import Model, Reading
+from farz.text import template
+from farz.text.normalising import mask, word_spans
 
 _MOST_CHARACTERS = {False: 400_000, True: 60_000}
 """How much text one explanation may score in all, without and with an encoder."""

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from farz.arrays import Array, entropy, find, softmax
-from farz.data.dataset import Id
+from farz.data.examples import Id
 from farz.data.labels import Classes
 from farz.data.texts import Texts
 from farz.errors import DataError
 from farz.model.blend import Scores
-from farz.model.decision import REASONS, RULE, Policy, Verdicts
+from farz.model.calibration import REASONS, RULE, Policy, Verdicts
 from farz.model.parts import ANSWERED, QUESTION, Branch, Cases, HeldOut, View
 from farz.model.prediction import Prediction
 from farz.model.rules import Rules
@@ -56,7 +56,7 @@ class Model:
 
     def save(self, path: str | PathLike[str], force: bool = True) -> None:
         """Write a model folder. An existing model is replaced in one step; any other folder never is."""
-        from farz.model.folder import save
+        from farz.model.storage.folder import save
 
         save(self, path, force)
 

@@ -8,13 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from farz.arrays import Array, log_softmax
-from farz.data.dataset import Id
-from farz.features.encoder import Encoder
-from farz.features.ngrams import Vocabulary
-from farz.features.vectors import Factored, Vectors
-from farz.heads.base import Head
+from farz.components.encoders.encoder import Encoder
+from farz.components.heads.base import Head
+from farz.components.representations.ngrams import Vocabulary
+from farz.components.vectors import Factored, Vectors
+from farz.data.examples import Id
 from farz.model.blend import Blend, Learned, Scores
-from farz.model.decision import Calibration
+from farz.model.calibration import Calibration
 
 ANSWERED, QUESTION = "answered", "question"
 

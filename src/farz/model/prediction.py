@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from farz.data.dataset import Id
+from farz.data.examples import Id
 from farz.data.labels import Label
 
 FIELDS = ("id", "label", "name", "confidence", "review", "reason", "candidates")

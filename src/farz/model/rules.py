@@ -10,10 +10,10 @@ import numpy as np
 
 from farz.arrays import Array
 from farz.data.labels import Classes, tidy
-from farz.data.text import normalise
 from farz.data.texts import Texts
 from farz.errors import RecipeError
-from farz.recipes.checking import build, read_toml, unknown
+from farz.settings import build, read_toml, unknown
+from farz.text.normalising import normalise
 
 
 @dataclass(frozen=True)

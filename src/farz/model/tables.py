@@ -9,7 +9,7 @@ from typing import Any
 from farz import progress
 from farz.data import writing
 from farz.data.columns import Columns
-from farz.data.dataset import Dataset, batches
+from farz.data.examples import Dataset, batches
 from farz.data.reading import Row, open_table
 from farz.data.texts import Texts
 from farz.model.model import Model

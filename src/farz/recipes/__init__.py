@@ -9,7 +9,7 @@ from typing import Any
 
 from farz.errors import RecipeError
 from farz.recipes import settings
-from farz.recipes.checking import build, read_toml, table_of, unknown
+from farz.settings import build, read_toml, table_of, unknown
 
 _BUILTIN = Path(__file__).parent / "builtin"
 _TOP_LEVEL = ("name", "description", "representations", "members", "blend", "validation")

@@ -16,7 +16,7 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 
 from farz import __version__
 from farz.data.columns import Columns
-from farz.data.dataset import Id
+from farz.data.examples import Id
 from farz.data.reading import open_table
 from farz.data.texts import MAX_CHARACTERS, Texts
 from farz.errors import DataError

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from farz.data.dataset import Id
+from farz.data.examples import Id
 from farz.model.prediction import Prediction
 from farz.server import limits
 from farz.server.guards import busy

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from farz.data.labels import Label
-from farz.data.text import mask
 from farz.data.texts import Texts
 from farz.errors import FarzError
 from farz.model.prediction import Prediction
+from farz.text.normalising import mask
 
 _APPLICATION = 0x6661727A  # "farz"
 # One script for each version of the schema. A database is brought up to date by those that it has not run.

@@ -7,11 +7,11 @@ from dataclasses import fields, replace
 
 import numpy as np
 
+from farz.components.finetuning.batching import batches, oversampled
 from farz.errors import RecipeError, TrainingError
 from farz.recipes import Recipe
 from farz.recipes.settings import Frozen, Tuned
-from farz.training.batching import batches, oversampled
-from farz.training.branches import Corpus, reader_for
+from farz.training.cross_fit import Corpus, reader_for
 
 log = logging.getLogger(__name__)
 DEFAULT_SECONDS = 45 * 60
@@ -52,7 +52,7 @@ def frozen_instead(recipe: Recipe) -> Recipe:
 
 def _epoch_seconds(part: Tuned, corpus: Corpus) -> float:
     """How long one epoch over all the rows would take, from a few real steps."""
-    from farz.training.learner import Learner
+    from farz.components.finetuning.learner import Learner
 
     y, draws = corpus.y[: corpus.training_rows], np.random.default_rng(0)
     seen = oversampled(y, part)

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from os import PathLike
 from typing import Any
 
-from farz.data import specialties
-from farz.data.dataset import read_per_class
+from farz.data.examples import read_per_class
 from farz.data.labels import Classes, tidy
 from farz.data.texts import Texts
+from farz.knowledge import specialties
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from farz.arrays import Array
-from farz.data.dataset import read_per_class
+from farz.data.examples import read_per_class
 from farz.data.labels import Classes, tidy
 from farz.errors import DataError
-from farz.recipes.checking import unknown
+from farz.settings import unknown
 
 Priors = str | PathLike[str] | Mapping[str | int, float]
 

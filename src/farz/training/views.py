@@ -5,16 +5,18 @@ from typing import Any
 import numpy as np
 
 from farz.arrays import Array, log_softmax
-from farz.heads import head_class
-from farz.heads.base import Growable
+from farz.components.heads import head_class
+from farz.components.heads.base import Growable
+from farz.evaluation.evaluate import headline
 from farz.model.blend import Scores
-from farz.model.decision import Policy
-from farz.model.evaluation import headline
+from farz.model.calibration import Policy
 from farz.model.parts import HeldOut, View
 from farz.recipes import Recipe
-from farz.training import blending, branches, calibrating
-from farz.training.layout import Layout
+from farz.training import blend as blending
+from farz.training import calibrate as calibrating
+from farz.training import cross_fit as branches
 from farz.training.priors import ClassMix
+from farz.training.split import Layout
 from farz.workers import Local
 
 

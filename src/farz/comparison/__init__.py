@@ -1,0 +1,1 @@
+"""Running recipes side by side on the same rows."""

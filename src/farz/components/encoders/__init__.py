@@ -1,0 +1,1 @@
+"""Pretrained encoders: tokenising, batching, and running the network on PyTorch or ONNX Runtime."""

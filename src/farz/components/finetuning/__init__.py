@@ -1,0 +1,1 @@
+"""Fine-tuning an encoder. Nothing here is imported to predict."""

@@ -1,1 +1,0 @@
-"""Representations: they turn texts into vectors, once, for all their heads."""

@@ -1,0 +1,1 @@
+"""What farz knows about medicine before it has seen a row."""

@@ -1,0 +1,1 @@
+"""The model folder: its files, its format, and the migration of older formats."""

@@ -1,0 +1,1 @@
+"""Masking, normalising and splitting text."""
