@@ -7,45 +7,57 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from common import parser, table
 
-from farz.comparison import runs as comparison
-from farz.data.examples import read
+from farz import recipes
+from farz.comparison.runs import FailedRun, run_all
+from farz.comparison.trial import Trial
+from farz.components.representations.tuned import TunedEncoder
+from farz.data.loading import load_examples
 from farz.metrics.scores import macro_f1, paired_difference
-from farz.recipes import Recipe
-from farz.training import budget
-from farz.training.train import DEFAULT_SEED, prepared
+from farz.recipes import Recipe, ValidationSettings
+from farz.training.train import DEFAULT_SEED
 from farz.workers import Local
 
 
+def with_frozen_encoder(best: Recipe) -> Recipe:
+    """What `best` falls back on when fine-tuning does not fit its budget."""
+    encoder = TunedEncoder.without_finetuning(best.representations["encoder"])
+    return replace(
+        best,
+        name="frozen",
+        representations=best.representations | {"encoder": encoder},
+        members={name: member for name, member in best.members.items() if name != "classifier"},
+        validation=ValidationSettings(folds=best.validation.folds),
+    )
+
+
 def steps() -> dict[str, Recipe]:
-    fast, best = prepared("fast"), prepared("best")
+    fast, best = recipes.load("fast"), recipes.load("best")
     nameless = fast.changed({"learn_names": False, "names.weight": 0})
-    frozen = replace(budget.frozen_instead(best), name="frozen")
     return {
         "the linear member alone": nameless.changed({f"{name}.weight": 0 for name in fast.members if name != "linear"}),
         "+ centroids, naive Bayes, nearest cases": nameless,
         "+ class names and keywords: `fast`": fast,
-        "+ the frozen encoder": frozen,
+        "+ the frozen encoder": with_frozen_encoder(best),
         "+ fine-tuning: `best`": best,
         "less the n-grams": best.changed({f"members.{name}.weight": 0 for name in fast.members}),
     }
 
 
-def rows(trial: comparison.Trial) -> Iterator[list[str]]:
-    ladder, before = steps(), None
-    runs = comparison.run_all(trial, list(ladder.values()), [DEFAULT_SEED], Local())
-    for title, (_, run) in zip(ladder, runs, strict=True):
-        if "error" in run.facts:
-            raise SystemExit(run.facts["error"])
-        if (tuned := run.facts["recipe"]["representations"].get("encoder")) and ladder[title].has_setting("epochs"):
-            title += f" ({tuned.get('epochs', 0)} epochs)"  # what the time budget allowed
-        views = [run.arrays[name] for name in ("chosen", "chosen_question_only") if name in run.arrays]
-        cells = [f"{macro_f1(trial.y, chosen):.3f}" for chosen in views]
-        for at, earlier in enumerate(before or []):
-            gain = paired_difference(trial.y, np.stack([views[at]]), np.stack([earlier]))
-            cells[at] += " ({:+.3f} to {:+.3f})".format(*gain["interval"])
+def rows(trial: Trial) -> Iterator[list[str]]:
+    ladder, y, before = steps(), trial.test.targets.first, []
+    for title, (_, run) in zip(ladder, run_all(trial, list(ladder.values()), [DEFAULT_SEED], Local()), strict=True):
+        if isinstance(run, FailedRun):
+            raise SystemExit(run.error)
+        if ladder[title].finetuned:  # say what the time budget allowed
+            title += f" ({run.facts['recipe']['representations']['encoder'].get('epochs', 0)} epochs)"
+        views = [predicted for predicted in (run.predicted, run.predicted_question_only) if predicted is not None]
+        cells = [f"{macro_f1(y, predicted):.3f}" for predicted in views]
+        for view, earlier in enumerate(before):
+            cells[view] += " ({:+.3f} to {:+.3f})".format(
+                *paired_difference(y, views[view][None], earlier[None]).interval
+            )
         before = views
         yield [title, *cells, "-"][:3]
 
@@ -56,6 +68,6 @@ if __name__ == "__main__":
     arguments.add_argument("--out", type=Path, required=True)
     arguments.add_argument("--priors", default="train")
     args = arguments.parse_args()
-    train, test = (read(args.data / args.set / f"{part}.csv") for part in ("train", "test"))
-    trial = comparison.Trial.of(train, test, args.out.absolute(), DEFAULT_SEED, {"priors": args.priors})
+    train, test = (load_examples(args.data / args.set / f"{part}.csv") for part in ("train", "test"))
+    trial = Trial.of(train, test, args.out.absolute(), DEFAULT_SEED, args.priors)
     table(["step", "macro-F1 (gain, 95% interval)", "bare questions"], rows(trial))

@@ -9,9 +9,7 @@ import polars as pl
 from common import SETS, parser, table
 
 import farz
-from farz.auditing.evidence import gather
-from farz.auditing.findings import suspects
-from farz.data.examples import read
+from farz.data.loading import load_examples
 from farz.data.texts import Texts
 
 Row = list[object]
@@ -36,7 +34,9 @@ def strange(data: Path, models: dict[str, farz.Model]) -> Iterator[Row]:
         " ".join("".join(draws.choice(letters, draws.integers(2, 8))) for _ in range(draws.integers(1, 12)))
         for _ in range(1000)
     ]
-    others = {name: read(data / name / "test.csv").texts.without_answers() for name in ("triage", "banking", "urdu")}
+    others = {
+        name: load_examples(data / name / "test.csv").texts.without_answers() for name in ("triage", "banking", "urdu")
+    }
     others |= {
         "English": Texts.parse(f"{start} {end}?" for start in OPENINGS for end in ENDINGS),
         "gibberish": Texts.parse(noise),
@@ -45,7 +45,7 @@ def strange(data: Path, models: dict[str, farz.Model]) -> Iterator[Row]:
         yield [
             name,
             *(
-                None if name.startswith(kind) else float((model.assess(texts).reasons > 0).mean())
+                None if name.startswith(kind) else float((model.decide_texts(texts).reasons > 0).mean())
                 for kind, texts in others.items()
             ),
         ]
@@ -56,7 +56,7 @@ def faithfulness(data: Path, models: dict[str, farz.Model]) -> Iterator[Row]:
     draws = np.random.default_rng(0)
     for name, model in models.items():
         shares = []
-        for text in read(data / name / "test.csv").texts.questions[:100]:
+        for text in load_examples(data / name / "test.csv").texts.questions[:100]:
             found = farz.explain(model, text)
             words, variants = list(dict.fromkeys(word["word"] for word in found["words"])), [text]
             for gone in (words[:2], draws.permutation(words)[:2]):
@@ -77,7 +77,7 @@ def faithfulness(data: Path, models: dict[str, farz.Model]) -> Iterator[Row]:
 def adding(data: Path) -> Iterator[Row]:
     """Five classes at random are left out of training, then added from ten rows each. The mean of three draws."""
     for name in SETS:
-        frame, test, results = pl.read_csv(data / name / "train.csv"), read(data / name / "test.csv"), []
+        frame, test, results = pl.read_csv(data / name / "train.csv"), load_examples(data / name / "test.csv"), []
         large = frame.group_by("category").len().filter(pl.col("len") >= 10)["category"].sort().to_list()
         for seed in range(1 if name == "urdu" else 3):
             chosen = np.random.default_rng(seed).choice(large, 5, replace=False).tolist()
@@ -107,9 +107,9 @@ def planted(data: Path) -> Iterator[Row]:
         flipped, classes = draws.choice(len(frame), 200, replace=False), sorted(set(labels))
         for row in flipped:
             labels[row] = str(draws.choice([one for one in classes if one != labels[row]]))
-        noisy = read(frame.with_columns(category=pl.Series(labels)))
-        evidence = gather(farz.train(noisy), noisy, False)
-        yield [seed, int(np.isin([evidence.data.ids[one[0]] for one in suspects(evidence)[:200]], flipped).sum())]
+        noisy = frame.with_columns(category=pl.Series(labels))
+        suspects = farz.audit(farz.train(noisy), noisy, no_text=True).suspected_labels[:200]
+        yield [seed, int(np.isin([suspect.id for suspect in suspects], flipped).sum())]
 
 
 if __name__ == "__main__":

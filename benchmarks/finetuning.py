@@ -11,13 +11,14 @@ import torch
 from common import MINILM, parser, table
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments
 
-from farz.components.encoders.encoder import Reader
-from farz.components.encoders.torch_network import resolve
+from farz.components.encoders.settings import TunedSettings
+from farz.components.encoders.tokenizer import Tokenizer, token_lengths
+from farz.components.encoders.torch_network import tokenizer_definition
 from farz.components.finetuning.batching import batches
 from farz.components.finetuning.learner import Learner
-from farz.data.examples import read
+from farz.data.loading import load_examples
+from farz.data.targets import Labelled
 from farz.data.texts import Texts
-from farz.recipes.settings import Tuned
 
 ROWS, BATCH, TOKENS = 64, 16, 256
 
@@ -42,19 +43,18 @@ def stock(texts: Texts, y: np.ndarray) -> float:
 
 
 def ours(texts: Texts, y: np.ndarray, arithmetic: str) -> float:
-    settings, tokenizer = resolve(
-        Tuned(encoder=MINILM, freeze_embeddings=True, max_tokens=TOKENS, arithmetic=arithmetic)
-    )
-    rows, learner = Reader(tokenizer, settings, True).read(texts), Learner(settings, np.bincount(y), ROWS // BATCH, 0)
+    settings = TunedSettings(encoder=MINILM, freeze_embeddings=True, max_tokens=TOKENS, arithmetic=arithmetic)
+    rows = Tokenizer(tokenizer_definition(MINILM), settings, uses_template=True).tokenize(texts)
+    learner = Learner(settings, np.bincount(y), ROWS // BATCH, 0)
     started = time.monotonic()
-    for step, batch in enumerate(batches(np.array([len(row.ids) for row in rows]), BATCH, np.random.default_rng(0))):
-        learner.step(step, [rows[at] for at in batch], y[batch], 0)
+    for step, batch in enumerate(batches(token_lengths(rows), BATCH, np.random.default_rng(0))):
+        learner.step(step, [rows[at] for at in batch], y[batch])
     return len(y) / (time.monotonic() - started)
 
 
 if __name__ == "__main__":
-    data = read(parser(__doc__).parse_args().data / "triage/train.csv").take(np.arange(ROWS))
-    y = np.unique(data.labels, return_inverse=True)[1]
+    data = load_examples(parser(__doc__).parse_args().data / "triage/train.csv").take(np.arange(ROWS))
+    y = Labelled.of(data).targets.first
     rates = {"stock Trainer, fp32": stock(data.texts, y)} | {
         f"farz, {how}": ours(data.texts, y, how) for how in ("fp32", "auto")
     }

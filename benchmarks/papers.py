@@ -15,6 +15,7 @@ import farz
 from farz import recipes
 from farz.cli.main import main
 from farz.errors import TrainingError
+from farz.settings import read_toml
 
 SCALED_DOWN = {"epochs": 4, "max_tokens": 128, "attention_dropout": False}
 RATES = (1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3)
@@ -46,7 +47,7 @@ def choose_rate(paper: str, train: Path, out: Path, priors: str, scaled: dict[st
             while 0 <= at + step < len(RATES) and validation_score(at) < validation_score(at + step):
                 at += step
         kept.write_text(tomli_w.dumps(first | {"lr": RATES[at]}))
-    return recipes.read_toml(kept)
+    return read_toml(kept)
 
 
 def run() -> int:

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from farz.text.normalising import normalise
+from farz.text.normaliser import normalise
 
 PEERS = ("plain-svm", "fasttext", "tuned-svm")
 

@@ -15,7 +15,7 @@ import numpy as np
 import psutil
 from common import farz, measured, parser, peer, table
 
-from farz.data.examples import read
+from farz.data.loading import load_examples
 
 Row = list[object]
 
@@ -64,7 +64,7 @@ async def load(port: int, texts: list[str], clients: int, requests: int) -> Row:
 
 
 def rows(data: Path, at: Path, others: list[Path]) -> Iterator[Row]:
-    train, texts = data / "triage/train.csv", read(data / "triage/test.csv").texts.questions
+    train, texts = data / "triage/train.csv", load_examples(data / "triage/test.csv").texts.questions
     measured(farz("train", train, "--out", at / "fast"))
     measured(peer("train", "tuned-svm", train, at / "svm"))
     servers = {"tuned SVM wrapper": peer("serve", "tuned-svm", at / "svm")}

@@ -26,6 +26,12 @@ def read_csv(path):
         return list(csv.DictReader(file))
 
 
+def labels_of(examples):
+    """Each example's one label, or None."""
+    assert all(len(labels) <= 1 for labels in examples.labels)
+    return [labels[0] if labels else None for labels in examples.labels]
+
+
 def write_csv(path, header, rows, encoding="utf-8", **dialect):
     with open(path, "w", encoding=encoding, newline="") as file:
         csv.writer(file, **dialect).writerows([header, *rows])

@@ -6,9 +6,8 @@ from conftest import TEST, TRAIN, read_csv, write_csv
 from synthetic import consultations
 
 import farz
-from farz.auditing.evidence import gather
-from farz.auditing.findings import find_all
-from farz.data.examples import read
+from farz.auditing.scoring import score_rows
+from farz.data.loading import load_examples
 
 MARKUP = "<img src=x onerror=alert(1)></script><b>bold</b>"
 
@@ -20,14 +19,14 @@ def test_training_rows_get_their_held_out_scores():
         model.training["validation"]["answered"]["accuracy"], abs=0.05
     )
     for view, bare in (("answered", False), ("question", True)):
-        evidence = gather(model, read(frame.reverse()), bare)
-        assert evidence.right.mean() == pytest.approx(model.training["validation"][view]["accuracy"])
+        audited = score_rows(model, load_examples(frame.reverse()), bare)
+        assert audited.correct.mean() == pytest.approx(model.training["validation"][view]["accuracy"])
 
 
 def test_rows_that_were_never_held_out_are_left_out():
     frame = consultations([50, 50])
     model = farz.train(frame, settings={"held_out_folds": 1})
-    coverage = gather(model, read(pl.concat([frame, consultations([3, 4], 1)])), False).coverage
+    coverage = farz.audit(model, pl.concat([frame, consultations([3, 4], 1)])).coverage
     assert coverage == {"file_rows": 107, "held_out": 20, "unseen": 7, "left_out": 80}
 
 
@@ -38,7 +37,7 @@ def test_planted_labels_come_first():
         .then(pl.col("label").replace({"c0": "c1", "c1": "c2", "c2": "c3", "c3": "c0"}))
         .otherwise("label")
     )
-    found, _ = find_all(farz.train(frame), read(frame), False, False, None)
+    found = farz.audit(farz.train(frame), frame, no_text=True)
     assert sum(one["id"] < 20 for one in found["suspected_labels"][:20]) >= 17
 
 

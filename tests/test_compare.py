@@ -6,7 +6,7 @@ from conftest import TEST, TRAIN, read_csv, write_csv
 from synthetic import saved
 
 import farz
-from farz.comparison import runs as comparison
+from farz.comparison import runs
 from farz.components.finetuning.learner import Learner
 
 
@@ -49,7 +49,7 @@ def test_finished_runs_are_kept_when_interrupted(cli, tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return farz.train(data, recipe, **options)
 
-    monkeypatch.setattr(comparison, "train", train)
+    monkeypatch.setattr(runs, "train", train)
     command = "compare", TRAIN, "--recipes", "fast,tfidf", "--out", tmp_path
     cli(*command, fails="Stopped")
     cli(*command)

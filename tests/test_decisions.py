@@ -177,6 +177,6 @@ def test_a_small_model_asks_more_often_about_other_subjects(model, monkeypatch):
     subjects = ["مواعيد العمل", "رسوم التحويل", "بطاقتي الجديدة", "فاتورة الكهرباء", "رحلة الغد", "كلمة المرور"]
     texts = [f"{opening} {subject}" for opening in openings for subject in subjects]
     careful = model.predict(texts)
-    monkeypatch.setattr("farz.model.calibration.FEW_ROWS", 0)
+    monkeypatch.setattr("farz.model.calibration.SMALL_MODEL_ROWS", 0)
     caught = [one for one, usual in zip(careful, model.predict(texts), strict=True) if one.review != usual.review]
     assert len(caught) >= 5 and all(one.review and one.confidence < 0.9 for one in caught)

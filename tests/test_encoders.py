@@ -13,13 +13,15 @@ from synthetic import VOCABULARY, consultations, saved
 import farz
 from farz import recipes
 from farz.components.encoders import torch_network
-from farz.components.encoders.encoder import Reader
-from farz.components.finetuning import loop as finetune
+from farz.components.encoders.onnx_network import OnnxNetwork
+from farz.components.encoders.settings import FrozenSettings
+from farz.components.encoders.tokenizer import Tokenizer
+from farz.components.finetuning import loop
 from farz.components.finetuning.learner import Learner
 from farz.components.heads.neighbours import search
 from farz.data.texts import Texts
 from farz.errors import ModelError, RecipeError, TrainingError
-from farz.recipes.settings import Frozen
+from farz.exporting import export
 from farz.text import template
 from farz.training import budget
 
@@ -43,8 +45,12 @@ def train(tiny_encoder, tmp_path_factory):
     return trained
 
 
+def tokenizer_for(settings):
+    return Tokenizer(torch_network.tokenizer_definition(settings.encoder), settings, uses_template=True)
+
+
 def table(model):
-    return model.assess(Texts.parse(TEST["text"])).probabilities
+    return model.decide_texts(Texts.parse(TEST["text"])).probabilities
 
 
 @pytest.mark.parametrize("name", recipes.names())
@@ -55,7 +61,7 @@ def test_every_recipe_keeps_the_whole_contract(train, tmp_path, name):
     assert not [file for file in (tmp_path / "m").rglob("*.*") if file.suffix not in (".json", ".safetensors")]
     assert table(loaded) == pytest.approx(table(model), abs=1e-4)
     assert set(model.views) == {"answered", "question"}
-    assert farz.evaluate(loaded, TEST)["accuracy"] > (0.45 if name == "contrastive" else 0.7)
+    assert farz.evaluate(loaded, TEST)["accuracy"] > 0.85, "always guessing the largest class scores 0.42"
     found = farz.explain(loaded, TEST["text"][0])
     assert found["words"] and found["cases"] and found["candidates"][0] == found["label"]
     assert ("entropy" in found) == (name == "mc-dropout")
@@ -68,10 +74,12 @@ def test_every_recipe_keeps_the_whole_contract(train, tmp_path, name):
 
 def test_hybridmed_is_the_published_mix(train):
     model = train("hybridmed", alpha=0.7, k=1000)
-    reading = model.read(Texts.parse(TEST["text"]))
-    mixed = 0.7 * np.exp(reading.scores["classifier"]) + 0.3 * np.array(SIZES) / sum(SIZES)  # k is clamped to all rows
-    assert np.exp(reading.logits) == pytest.approx(mixed, abs=1e-4)
-    assert (model.decide(reading).chosen == mixed.argmax(axis=1)).all()
+    output = model.output(Texts.parse(TEST["text"]))
+    mixed = 0.7 * np.exp(output.member_scores["classifier"]) + 0.3 * np.array(SIZES) / sum(
+        SIZES
+    )  # k is clamped to all rows
+    assert np.exp(output.logits) == pytest.approx(mixed, abs=1e-4)
+    assert (model.decide(output).predicted == mixed.argmax(axis=1)).all()
 
 
 def test_macos_searches_without_faiss_and_finds_the_same(monkeypatch):
@@ -83,10 +91,10 @@ def test_macos_searches_without_faiss_and_finds_the_same(monkeypatch):
 
 
 def test_question_and_answer_both_survive_truncation(tiny_encoder):
-    settings, description = torch_network.resolve(Frozen(encoder=str(tiny_encoder), input="pair"))
-    (row,) = Reader(description, settings, True).read(Texts.parse([template.join(*[f"{VOCABULARY[0]} " * 200] * 2)]))
+    settings = torch_network.within_token_limit(FrozenSettings(encoder=str(tiny_encoder), input="pair"))
+    (row,) = tokenizer_for(settings).tokenize(Texts.parse([template.join(*[f"{VOCABULARY[0]} " * 200] * 2)]))
     assert len(row.ids) == 48
-    assert 23 <= sum(row.types) <= 24
+    assert 23 <= sum(row.type_ids) <= 24
 
 
 def test_early_stopping_keeps_the_best_epoch(train):
@@ -96,10 +104,12 @@ def test_early_stopping_keeps_the_best_epoch(train):
 
 
 def test_folds_make_an_ensemble_and_a_refit_uses_every_row(train):
-    assert [branch.name for branch in train("metaswarm", folds=2, held_out_folds=0).branches].count("encoder") == 2
+    assert [branch.name for branch in train("metaswarm", folds=2, held_out_folds=0).ensemble.branches].count(
+        "encoder"
+    ) == 2
     refitted = train("bert", refit=True)
     assert [run["rows"] for run in refitted.training["history"]] == [108, 120]
-    assert [branch.name for branch in refitted.branches].count("encoder") == 1
+    assert [branch.name for branch in refitted.ensemble.branches].count("encoder") == 1
 
 
 @pytest.mark.parametrize(
@@ -117,15 +127,15 @@ def test_other_ways_to_tune_learn(train, changes):
 def test_accumulated_steps_equal_one_large_step(tiny_encoder):
     gradients = []
     for tokens in (10_000, 30):
-        settings, description = torch_network.resolve(
+        settings = torch_network.within_token_limit(
             recipes.load("metaswarm")
             .changed({"encoder": str(tiny_encoder), "step_tokens": tokens, "arithmetic": "fp32"})
             .encoders["encoder"]
         )
         learner = Learner(settings, np.array(SIZES), 10, 0)
-        learner.frozen = [learner.model]  # no dropout
+        learner.frozen_modules = [learner.model]  # no dropout
         learner.optimiser.zero_grad = lambda: None
-        learner.step(0, Reader(description, settings, True).read(Texts.parse(TRAIN["text"][:9])), np.arange(9) % 4, 0)
+        learner.step(0, tokenizer_for(settings).tokenize(Texts.parse(TRAIN["text"][:9])), np.arange(9) % 4)
         gradients.append(learner.model.layer.weight.grad.numpy())
     assert gradients[0] == pytest.approx(gradients[1], abs=1e-5)
 
@@ -148,7 +158,7 @@ def test_an_interrupted_run_resumes_to_the_same_model(train, tmp_path, monkeypat
         return step(self, number, *rest)
 
     monkeypatch.setattr(Learner, "step", counted)
-    monkeypatch.setattr(finetune, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         train("focal", checkpoints=tmp_path)
     assert table(train("focal", checkpoints=tmp_path)) == pytest.approx(table(whole), abs=1e-5)
@@ -223,7 +233,7 @@ def test_remote_code_is_never_run(tiny_encoder, tmp_path):
 
 
 def test_best_fits_its_budget_and_says_how(train, monkeypatch, caplog):
-    monkeypatch.setattr(budget, "_epoch_seconds", lambda part, corpus: 600.0)
+    monkeypatch.setattr(budget, "_seconds_per_epoch", lambda settings, data: 600.0)
     caplog.set_level("INFO", "farz")
     assert train("best", time_budget="5m").recipe.encoders["encoder"].kind == "frozen"
     assert "stays frozen" in caplog.text
@@ -265,9 +275,52 @@ def test_int8_is_checked_on_labelled_rows(cli, train, tmp_path):
 
 
 def test_dropout_passes_repeat_but_cannot_be_exported(train):
-    from farz.exporting import export
-
     model = train("mc-dropout")
     assert model.predict(TEST["text"][:3])[0] == model.predict(TEST["text"][:1])[0]
     with pytest.raises(ModelError, match="dropout"):
         export(model)
+
+
+def with_noisy_export(monkeypatch, deviation):
+    embed, rng = OnnxNetwork.embed, np.random.default_rng(0)
+
+    def noisy(self, rows, dropout_seed=None):
+        vectors = embed(self, rows)
+        return vectors + rng.normal(0, deviation, vectors.shape).astype(np.float32)
+
+    monkeypatch.setattr(OnnxNetwork, "embed", noisy)
+
+
+def test_an_export_that_changes_the_probabilities_is_refused(cli, train, tmp_path, monkeypatch):
+    train("bert").save(tmp_path / "m")
+    with_noisy_export(monkeypatch, 0.3)
+    cli("export", tmp_path / "m", "--out", tmp_path / "onnx", fails="probabilities differ by up to")
+    assert not (tmp_path / "onnx").exists()
+
+
+def test_an_int8_export_that_lowers_macro_f1_is_refused(cli, train, tmp_path, monkeypatch):
+    train("bert").save(tmp_path / "m")
+    with_noisy_export(monkeypatch, 10)
+    rows = saved(tmp_path / "a.csv", SIZES, 1, 0.9, answers=True)
+    cli("export", tmp_path / "m", "--out", tmp_path / "onnx", "--int8", "--check", rows, fails="int8 lowers macro-F1")
+    assert not (tmp_path / "onnx").exists()
+
+
+def test_a_model_is_exported_only_once(train):
+    with pytest.raises(ModelError, match="already exported"):
+        export(export(train("bert")))
+
+
+@pytest.mark.parametrize(
+    ("schedule", "expected"),
+    [("linear", [0.5, 1, 1, 0.75, 0.5, 0.25]), ("cosine", [0.5, 1, 1, 0.853553, 0.5, 0.146447])],
+)
+def test_the_learning_rate_warms_up_and_then_falls(tiny_encoder, schedule, expected):
+    changes = {"encoder": str(tiny_encoder), "schedule": schedule, "warmup": 0.3, "lr": 1e-3, "max_tokens": 48}
+    settings = recipes.load("bert").changed(changes).encoders["encoder"]
+    learner, tokens = Learner(settings, np.array(SIZES), 6, 0), tokenizer_for(settings).tokenize(Texts.parse(["a"]))
+    rates = []
+    for step in range(6):
+        learner.step(step, tokens, np.array([0]))
+        rates.append(learner.optimiser.param_groups[0]["lr"] / 1e-3)
+    assert rates == pytest.approx(expected, abs=1e-5)

@@ -14,6 +14,7 @@ import farz
 from farz.data.texts import Texts
 from farz.errors import ModelError
 from farz.model.storage import folder as storage
+from farz.model.storage.format import FORMAT
 
 
 @pytest.fixture
@@ -35,8 +36,11 @@ def test_the_folder_holds_no_text_and_no_pickle(model, folder):
 
 def test_a_word_that_one_patient_used_is_not_even_hashed():
     private = pl.DataFrame({"text": ["اسمي Zwyxq", "اسمي Zwyxq", "أنا Jhvku", "هو Jhvku"], "label": ["c0"] * 4})
-    vocabulary = farz.train(pl.concat([consultations([20, 20]), private])).branches[0].representation
-    assert [len(vocabulary.vectors(Texts.parse([word])).columns) > 0 for word in ("Zwyxq", "Jhvku")] == [False, True]
+    vocabulary = farz.train(pl.concat([consultations([20, 20]), private])).ensemble.branches[0].representation
+    assert [len(vocabulary.transform(Texts.parse([word])).active_features) > 0 for word in ("Zwyxq", "Jhvku")] == [
+        False,
+        True,
+    ]
 
 
 def test_only_a_model_is_replaced_and_only_when_forced(cli, copy, tmp_path):
@@ -85,7 +89,7 @@ def edit_manifest(path, **changes):
         (lambda path: (path / "manifest.json").write_text("{"), "cut short"),
         (lambda path: (path / "manifest.json").unlink(), "no manifest.json"),
         (lambda path: edit_manifest(path, seed=7), "was changed"),
-        (lambda path: edit_manifest(path, farz_format=2), "newer farz"),
+        (lambda path: edit_manifest(path, farz_format=FORMAT + 1), "newer farz"),
         (shutil.rmtree, "no model at"),
     ],
 )

@@ -15,7 +15,7 @@ from synthetic import consultations, tiny_bert
 
 import farz
 from farz import recipes
-from farz.model.storage.folder import FORMAT
+from farz.model.storage.format import FORMAT
 from farz.text import template
 
 FORMATS = Path(__file__).parent / "formats"

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import torch
 
+from farz.components.encoders.settings import TunedSettings
 from farz.components.finetuning import losses
 from farz.components.finetuning.batching import batches, oversampled
-from farz.recipes.settings import Tuned
+from farz.data.labels import Classes
 
 LOGITS = torch.tensor([[0.7, 0.2, 0.1], [0.25, 0.25, 0.5]]).log() + 3
 Y = torch.tensor([0, 1])
@@ -40,9 +41,10 @@ def test_supervised_contrastive():
 
 
 def test_oversampling_by_size_or_by_list():
-    y = np.array([0, 0, 0, 1, 2, 2])
-    assert oversampled(y, Tuned(oversample_under=2)).tolist() == [0, 1, 2, 3, 3, 4, 5]
-    assert oversampled(y, Tuned(oversample_classes=[2], oversample_times=3)).tolist() == [0, 1, 2, 3, 4, 4, 4, 5, 5, 5]
+    y, classes = np.array([0, 0, 0, 1, 2, 2]), Classes(["a", "b", "c"], [None] * 3)
+    assert oversampled(y, TunedSettings(oversample_under=2), classes).tolist() == [0, 1, 2, 3, 3, 4, 5]
+    listed = TunedSettings(oversample_classes=["c"], oversample_times=3)
+    assert oversampled(y, listed, classes).tolist() == [0, 1, 2, 3, 4, 4, 4, 5, 5, 5]
 
 
 def test_batches_hold_every_row_once_and_little_padding():

@@ -4,7 +4,7 @@ from conftest import TRAIN
 import farz
 from farz import recipes
 from farz.errors import FarzError, RecipeError
-from farz.training.budget import seconds
+from farz.training.budget import parse_seconds
 
 PAPERS = (
     "hybridmed mc-dropout bert-xgboost tfidf-e5 ml-ensemble tfidf focal-oversample focal stacking bert "
@@ -83,6 +83,6 @@ def test_epochs_without_a_fine_tuning_is_noted(cli, tmp_path):
 
 
 def test_time_budgets():
-    assert [seconds(text) for text in ("45m", "1h30m", "90s")] == [2700, 5400, 90]
+    assert [parse_seconds(text) for text in ("45m", "1h30m", "90s")] == [2700, 5400, 90]
     with pytest.raises(RecipeError, match="45m"):
-        seconds("45")
+        parse_seconds("45")

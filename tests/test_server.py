@@ -15,7 +15,7 @@ from conftest import TEST, TOOTHACHE, TRAIN, read_csv
 from serving import serving
 
 import farz
-from farz.data.examples import read
+from farz.data.loading import load_examples
 from farz.errors import FarzError
 from farz.model.explanation import CaseTexts
 from farz.model.model import Model
@@ -147,7 +147,7 @@ def test_a_token_guards_everything_but_the_page_and_health(cli, model, folder, m
 
 
 def test_training_text_reaches_callers_only_with_cases(model):
-    for cases in (None, CaseTexts.of(model, read(TRAIN))):
+    for cases in (None, CaseTexts.of(model, load_examples(TRAIN))):
         found = Client(model, cases=cases).post("/v1/explain", json={"text": TOOTHACHE}).json()
         assert ("text" in found["cases"][0]) == (cases is not None)
 

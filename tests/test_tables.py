@@ -4,10 +4,10 @@ import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
-from conftest import TEST, TOOTHACHE, TRAIN, read_csv, write_csv
+from conftest import TEST, TOOTHACHE, TRAIN, labels_of, read_csv, write_csv
 
 from farz.data.columns import Columns
-from farz.data.examples import read
+from farz.data.loading import load_examples
 from farz.errors import DataError
 
 HEADER = ["id", "text", "category"]
@@ -49,29 +49,29 @@ SAVED = {
 
 @pytest.mark.parametrize("how", SAVED)
 def test_files_as_people_save_them(tmp_path, how):
-    data = read(SAVED[how](tmp_path))
-    assert [list(row) for row in zip(data.ids, data.texts.questions, data.labels, strict=True)] == ROWS
+    data = load_examples(SAVED[how](tmp_path))
+    assert [list(row) for row in zip(data.ids, data.texts.questions, labels_of(data), strict=True)] == ROWS
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1256"])
 def test_a_file_longer_than_the_part_that_tells_its_encoding(tmp_path, encoding):
-    data = read(write_csv(tmp_path / "a.csv", HEADER, ROWS * 16_000, encoding))
+    data = load_examples(write_csv(tmp_path / "a.csv", HEADER, ROWS * 16_000, encoding))
     assert (len(data), data.texts.questions[-1]) == (32_000, ROWS[1][1])
 
 
 def test_unusual_utf8_is_not_mistaken_and_damaged_utf8_is_refused(tmp_path):
     path = write_csv(tmp_path / "a.csv", HEADER, [["1", text := "\u200f".join(TOOTHACHE), "الأسنان"]] * 40)
-    assert read(path).texts.questions[0] == text
+    assert load_examples(path).texts.questions[0] == text
     path.write_bytes(path.read_bytes() + "2,حكة,جلدية".encode("cp1256"))
     with pytest.raises(DataError, match="not all UTF-8"):
-        read(path)
+        load_examples(path)
 
 
 def test_answers_come_from_their_own_column(tmp_path):
-    data = read(
+    data = load_examples(
         workbook(tmp_path / "a.xlsx", [["Question", "Answer", "Category"], ["سؤال", "جواب", 3], ["آخر", None, 4.0]])
     )
-    assert (data.texts.answers, data.labels) == (["جواب", ""], ["3", "4"])
+    assert (data.texts.answers, labels_of(data)) == (["جواب", ""], ["3", "4"])
 
 
 @pytest.mark.parametrize(
@@ -92,12 +92,12 @@ def test_answers_come_from_their_own_column(tmp_path):
 def test_a_bad_file_names_its_cause(tmp_path, content, message):
     (path := tmp_path / "a.csv").write_text(content, "utf-8")
     with pytest.raises(DataError, match=message):
-        read(path)
+        load_examples(path)
 
 
 def test_a_file_without_a_header_is_not_quoted(tmp_path):
     with pytest.raises(DataError, match="column names") as caught:
-        read(write_csv(tmp_path / "a.csv", [TOOTHACHE, "أسنان"], [["حكة", "جلدية"]]))
+        load_examples(write_csv(tmp_path / "a.csv", [TOOTHACHE, "أسنان"], [["حكة", "جلدية"]]))
     assert "الضرس" not in str(caught.value)
 
 
@@ -111,12 +111,12 @@ def test_a_file_without_a_header_is_not_quoted(tmp_path):
 )
 def test_a_text_that_reads_like_a_column_name_is_still_a_row(tmp_path, content):
     (path := tmp_path / "a.csv").write_text(content, "utf-8")
-    assert read(path, labelled=False).texts.questions == ["ضرس", "استشارة", "جلد"]
+    assert load_examples(path, labelled=False).texts.questions == ["ضرس", "استشارة", "جلد"]
 
 
 def test_labels_stay_apart_and_placeholders_are_no_label():
     cells = ["1", "1.0", "1,000", "250.00", "007", "٣", "#N/A", "NULL"]
-    assert read(pl.DataFrame({"text": cells, "label": cells})).labels == [
+    assert labels_of(load_examples(pl.DataFrame({"text": cells, "label": cells}))) == [
         "1",
         "1",
         "1,000",
@@ -132,14 +132,14 @@ def test_labels_stay_apart_and_placeholders_are_no_label():
 def test_odd_json_values_can_be_copied(cli, folder, tmp_path, ending):
     (path := tmp_path / "a.jsonl").write_text('{"text": "a \\ud83d", "x": {"a": 1}}\n{"text": "b", "x": [2]}')
     cli("predict", folder, path, "--out", out := tmp_path / f"out.{ending}", "--keep-columns")
-    assert read(out, labelled=False).texts.questions == ["a ?", "b"]
+    assert load_examples(out, labelled=False).texts.questions == ["a ?", "b"]
 
 
 def test_two_sheets_of_questions_need_a_choice(tmp_path):
     path = workbook(tmp_path / "a.xlsx", [HEADER, ROWS[0]], [HEADER, ROWS[1]])
     with pytest.raises(DataError, match="--sheet"):
-        read(path)
-    assert read(path, Columns(sheet="s1")).ids == ["008"]
+        load_examples(path)
+    assert load_examples(path, Columns(sheet="s1")).ids == ["008"]
 
 
 def test_no_row_is_dropped_or_moved(cli, folder, tmp_path):
@@ -152,9 +152,9 @@ def test_no_row_is_dropped_or_moved(cli, folder, tmp_path):
 @pytest.mark.parametrize("ending", ["csv", "tsv", "xlsx", "jsonl", "parquet"])
 def test_every_format_holds_the_same_predictions(cli, model, folder, tmp_path, ending):
     cli("predict", folder, TEST, "--out", out := tmp_path / f"out.{ending}", "--keep-columns", "--probabilities")
-    back, given = read(out, Columns(label="label", id="id")), read(TEST)
+    back, given = load_examples(out, Columns(label="label", id="id")), load_examples(TEST)
     assert (back.ids, back.texts.questions) == (given.ids, given.texts.questions)
-    assert back.labels == [one.label for one in model.predict(given.texts)]
+    assert labels_of(back) == [one.label for one in model.predict(given.texts)]
 
 
 def test_text_never_becomes_a_formula(cli, folder, tmp_path):

@@ -1,21 +1,19 @@
 """What helps a class with few rows: its name, its specialty's keywords, and the classes that resemble it."""
 
 import csv
-from dataclasses import replace
 from importlib.resources import files
 
 import numpy as np
 import polars as pl
 import pytest
 from conftest import TRAIN
+from scipy.special import log_softmax
 from synthetic import consultations
 
 import farz
-from farz.arrays import log_softmax
-from farz.components.encoders.encoder import Encoder
+from farz.components.standardising import Standardiser
 from farz.knowledge.specialties import keywords
-from farz.recipes.settings import Frozen
-from farz.training import blend as blending
+from farz.training.blend import fit_learned
 from farz.training.priors import ClassMix
 
 
@@ -64,7 +62,7 @@ def test_a_name_is_learned_like_a_row_but_is_never_a_case():
     )
     votes = [{one["member"]: one["label"] for one in farz.explain(m, word)["members"]} for m in (with_name, without)]
     assert [one["centroid"] for one in votes] == ["c2", None]
-    assert sorted(with_name.branches[0].heads["neighbours"].cases) == list(range(len(rows)))
+    assert sorted(with_name.ensemble.branches[0].heads["neighbours"].cases) == list(range(len(rows)))
     assert with_name.sizes.tolist() == [30, 30, 3]
 
 
@@ -73,13 +71,15 @@ def test_an_added_class_learns_its_name_too():
         farz.train(consultations([30, 30])), consultations([3], first_class=2), descriptions={"c2": "polio"}
     )
     assert {one["member"]: one["label"] for one in farz.explain(model, "polio")["members"]}["centroid"] == "c2"
-    assert sorted(model.branches[0].heads["neighbours"].cases) == list(range(63))
+    assert sorted(model.ensemble.branches[0].heads["neighbours"].cases) == list(range(63))
 
 
 def test_a_model_keeps_the_keywords_that_it_was_trained_with(model, monkeypatch):
     monkeypatch.setattr("farz.knowledge.specialties.keywords", lambda title: "")
     grown = farz.add(model, pl.DataFrame({"text": ["ضرس مكسور"], "label": ["أسنان"]}))
-    assert grown.branches[0].heads["names"].sums.nnz == model.branches[0].heads["names"].sums.nnz > 1000
+    assert (
+        grown.ensemble.branches[0].heads["names"].sums.nnz == model.ensemble.branches[0].heads["names"].sums.nnz > 1000
+    )
 
 
 def test_describing_a_class_anew_replaces_its_description():
@@ -102,21 +102,18 @@ def test_a_class_leans_on_those_that_rise_with_it():
     scores = draws.normal(size=(4000, 12)) + np.eye(12)[y] + 1.5 * (np.arange(12) // 3 == y[:, None] // 3)
     scores, mix = scores.astype(np.float32), ClassMix("train", np.full(12, 1 / 12), np.bincount(y))
     plain, leaning = (
-        blending.learned(["one"], {"one": scores[:2000]}, y[:2000], mix, 0, across) for across in (False, True)
+        fit_learned(["one"], {"one": scores[:2000]}, y[:2000], mix, 0, across) for across in (False, True)
     )
     losses = [
-        -log_softmax(blend.logits({"one": scores[2000:]}, mix.sizes))[np.arange(2000), y[2000:]].mean()
+        -log_softmax(blend.logits({"one": scores[2000:]}, mix.class_sizes), axis=1)[np.arange(2000), y[2000:]].mean()
         for blend in (plain, leaning)
     ]
     assert losses[1] < losses[0] - 0.1
-    assert leaning.consensus.related[0, 1] > 0 > leaning.consensus.related[0, 3]
+    assert leaning.cross_class.correlations[0, 1] > 0 > leaning.cross_class.correlations[0, 3]
 
 
 def test_whitening_keeps_one_loud_direction_from_deciding_the_cosine():
-    vectors = np.random.default_rng(0).normal(size=(500, 1, 32)).astype(np.float32)
-    vectors[:, :, 0] *= 8
-    plain, whitened = (
-        Encoder.fit(replace(Frozen(), whiten=whiten), None, None, vectors).transform(vectors).projected
-        for whiten in (False, True)
-    )
+    vectors = np.random.default_rng(0).normal(size=(500, 32)).astype(np.float32)
+    vectors[:, 0] *= 8
+    plain, whitened = (Standardiser.fit(vectors, whiten).vectors(vectors).embeddings for whiten in (False, True))
     assert np.abs(whitened @ whitened.T).mean() < np.abs(plain @ plain.T).mean() / 2

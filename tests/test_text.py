@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from farz.data.texts import Texts
 from farz.text import template
-from farz.text.normalising import mask, normalise, word_spans
+from farz.text.masking import mask
+from farz.text.normaliser import latest, normalise
 
 PLAIN = template.join("أعاني من ألم في الركبة إلى الكاحل منذ 3 أيام ممكن علاج", "راجع طبيب العظام")
 _FORMS = {unicodedata.normalize("NFKC", chr(code)): chr(code) for code in range(0xFE80, 0xFEF5)}
@@ -89,7 +90,7 @@ def test_joined_texts_keep_the_words_that_they_would_be_given_anew(first, second
 
 def test_word_spans_point_at_the_text_as_typed():
     text = "ضِرْسـي، 01012345678 يؤلمني"
-    assert [(text[start:end], folded) for start, end, folded in word_spans(text)] == [
+    assert [(text[start:end], folded) for start, end, folded in latest().word_spans(text)] == [
         ("ضِرْسـي", "ضرسي"),
         ("يؤلمني", "يولمني"),
     ]

@@ -4,16 +4,16 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
-from conftest import ROOT, TEST, TOOTHACHE, TRAIN, read_csv, write_csv
+from conftest import ROOT, TEST, TOOTHACHE, TRAIN, labels_of, read_csv, write_csv
 from sklearn.metrics import accuracy_score, f1_score
-from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.svm import LinearSVC
 from synthetic import consultations, saved
 
 import farz
-from farz.components.heads.linear import squared_hinge
+from farz.components.heads.linear import LinearSettings
+from farz.components.heads.svm import fit_squared_hinge
 from farz.data import folds
-from farz.data.examples import read
+from farz.data.loading import load_examples
 from farz.errors import DataError
 
 
@@ -43,18 +43,36 @@ def test_a_prediction_does_not_depend_on_its_batch(model):
 
 def test_a_blend_that_looks_across_classes_does_not_depend_on_its_batch():
     model, texts = farz.train(consultations([90, 60, 40, 20, 10], clarity=0.3)), consultations([9] * 5, 1, 0.3)["text"]
-    assert model.views["question"].blend.consensus
+    assert model.views["question"].blend.cross_class
     assert model.predict(texts, probabilities=True) == [
         model.predict([text], [row], True)[0] for row, text in enumerate(texts)
     ]
 
 
-def test_the_solver_finds_the_svm(model):
-    data = read(TRAIN)
-    vectors, y = model.branches[0].representation.vectors(data.texts), np.array(data.labels) == "أسنان"
-    dual = squared_hinge(vectors, np.where(y, 1, -1).astype(np.float32)[:, None], np.ones(len(y), np.float32), 1.0, 60)
-    expected = LinearSVC(C=0.5, tol=1e-7).fit(vectors.matrix(), y)
-    assert vectors.back(dual)[:, 0] == pytest.approx(expected.coef_[0], abs=2e-3)
+def svm_beside_scikit_learn(model, iterations):
+    """The objective and the weights of each solver, for one class of the sample against the rest."""
+    data = load_examples(TRAIN)
+    vectors = model.ensemble.branches[0].representation.transform(data.texts)
+    signs, rows = np.where(np.array(labels_of(data)) == "أسنان", 1, -1).astype(np.float32), vectors.active_matrix()
+    coefficients = fit_squared_hinge(vectors, signs[:, None], np.ones(len(signs), np.float32), 1.0, iterations)
+    exact = LinearSVC(C=0.5, tol=1e-7).fit(rows, signs)
+    ours = vectors.active_transposed_dot(coefficients)[:, 0], coefficients.sum()
+    return [
+        ((np.maximum(0, 1 - signs * (rows @ weights + bias)) ** 2).sum() + weights @ weights + bias**2, weights)
+        for weights, bias in (ours, (exact.coef_[0], exact.intercept_[0]))
+    ]
+
+
+def test_the_solver_converges_to_the_svm(model):
+    (_, weights), (_, exact) = svm_beside_scikit_learn(model, 60)
+    assert weights == pytest.approx(exact, abs=2e-3)
+
+
+def test_the_default_iterations_reach_the_least_objective_and_a_few_do_not(model):
+    (objective, _), (least, _) = svm_beside_scikit_learn(model, LinearSettings().iterations)
+    assert objective == pytest.approx(least, rel=1e-4)
+    (too_soon, _), _ = svm_beside_scikit_learn(model, 2)
+    assert too_soon > 1.01 * least
 
 
 @pytest.mark.parametrize(
@@ -78,8 +96,10 @@ def test_a_class_of_one_row_among_large_ones_can_be_chosen():
 def test_repeats_and_patients_stay_in_one_fold():
     frame = consultations([30, 30]).with_columns(patient=pl.int_range(60) // 3)
     again = frame.with_columns(pl.col("text") + "ـ\n\nالجواب\n-------\nنعم", patient=pl.lit(None, pl.Int64))
-    data = read(pl.concat([frame, again]), farz.Columns(group="patient"))
-    fold = folds.assign((np.array(data.labels) == "c1").astype(int), folds.bundles(data.texts, data.groups), 5, 0)
+    data = load_examples(pl.concat([frame, again]), farz.Columns(group="patient"))
+    fold = folds.assign_folds(
+        (np.array(labels_of(data)) == "c1").astype(int), folds.group_numbers(data.texts, data.groups), 5, 0
+    )
     assert set(fold) == {0, 1, 2, 3, 4}
     assert (fold[:60] == fold[60:]).all()
     assert (fold[:60].reshape(20, 3) == fold[:60:3, None]).all()
@@ -172,21 +192,14 @@ def test_labels_cannot_drive_the_terminal(cli, tmp_path):
     assert not {"\x1b", "\x9b"} & set(cli("check", path).out + cli("check", path, "--json").out)
 
 
-def test_the_estimator_works_in_scikit_learn():
-    frame = consultations([30, 20, 12])
-    X, y = frame["text"].to_list(), np.array([{"c0": 10, "c1": 2, "c2": 33}[label] for label in frame["label"]])
-    assert cross_val_score(farz.FarzClassifier(), X, y, cv=3, scoring="f1_macro").mean() > 0.85
-    search = GridSearchCV(farz.FarzClassifier(), {"settings": [{"penalty": 0.5}, {"penalty": 2}]}, cv=2).fit(
-        X, y.astype(str)
-    )
-    assert (search.classes_[search.predict_proba(X).argmax(axis=1)] == y.astype(str)).mean() > 0.95
-
-
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
     [
-        (["--help"], {"numpy", "polars", "scipy"}),
-        (["predict", "MODEL", "--text", "ضرس"], {"torch", "sklearn", "polars", "farz.training"}),
+        (["--help"], {"numpy", "polars", "scipy", "msgspec"}),
+        (
+            ["predict", "MODEL", "--text", "ضرس"],
+            {"torch", "sklearn", "polars", "scipy.special", "farz.training", "farz.evaluation"},
+        ),
     ],
 )
 def test_commands_load_only_what_they_need(folder, arguments, unwanted):
@@ -198,8 +211,9 @@ def test_commands_load_only_what_they_need(folder, arguments, unwanted):
     assert not unwanted & {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 
-@pytest.mark.parametrize(("name", "least"), [("triage", 0.67), ("exams", 0.49), ("banking-tail", 0.66)])
-def test_real_sets(name, least):
+# Each floor is about 0.01 under the score in docs/benchmarks.md, and above the tuned SVM's there.
+@pytest.mark.parametrize(("name", "floor"), [("triage", 0.70), ("exams", 0.525), ("banking-tail", 0.745)])
+def test_real_sets(name, floor):
     if not (data := ROOT.parent / "shared/data" / name).exists():
         pytest.skip("the benchmark data is not beside the project")
-    assert farz.evaluate(farz.train(data / "train.csv"), data / "test.csv")["macro_f1"] >= least
+    assert farz.evaluate(farz.train(data / "train.csv"), data / "test.csv")["macro_f1"] >= floor

@@ -3,54 +3,69 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 if TYPE_CHECKING:
+    from farz.auditing.audit import audit
+    from farz.comparison.compare import compare
     from farz.data.columns import Columns
+    from farz.data.examples import Example
+    from farz.data.own_vectors import PrecomputedVectors
     from farz.errors import FarzError
     from farz.estimator import FarzClassifier
     from farz.evaluation.evaluate import evaluate
     from farz.model.explanation import explain
-    from farz.model.model import Model
+    from farz.model.model import Model, load
     from farz.model.prediction import Prediction
     from farz.model.rules import Rules
-    from farz.model.storage.folder import load
+    from farz.training.recalibrate import calibrate
     from farz.training.train import train
-    from farz.training.update import add, calibrate, remove
+    from farz.training.update import add, remove
 
 __all__ = [
     "Columns",
+    "Example",
     "FarzClassifier",
     "FarzError",
     "Model",
+    "PrecomputedVectors",
     "Prediction",
     "Rules",
     "add",
+    "audit",
     "calibrate",
+    "compare",
     "evaluate",
     "explain",
     "load",
     "remove",
     "train",
 ]
+# A name is imported when it is first used, so that `farz --help` and a prediction load no more than they need.
 _MODULES = {
     "Columns": "data.columns",
+    "Example": "data.examples",
     "FarzClassifier": "estimator",
     "FarzError": "errors",
     "Model": "model.model",
+    "PrecomputedVectors": "data.own_vectors",
     "Prediction": "model.prediction",
     "Rules": "model.rules",
     "add": "training.update",
-    "calibrate": "training.update",
+    "audit": "auditing.audit",
+    "calibrate": "training.recalibrate",
+    "compare": "comparison.compare",
     "evaluate": "evaluation.evaluate",
     "explain": "model.explanation",
-    "load": "model.storage.folder",
+    "load": "model.model",
     "remove": "training.update",
     "train": "training.train",
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("components", "metrics", "recipes"):
+        return import_module(f"farz.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'farz' has no attribute {name!r}")
     return getattr(import_module(f"farz.{_MODULES[name]}"), name)

@@ -7,27 +7,22 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-
-def log_softmax(scores: Array) -> Array:
-    shifted = scores - scores.max(axis=-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+EPSILON = 1e-12
+"""Stands in for zero under a division or a logarithm."""
 
 
-def softmax(scores: Array) -> Array:
-    powers = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return powers / powers.sum(axis=-1, keepdims=True)
-
-
-def entropy(probabilities: Array) -> Array:
-    return -(probabilities * np.log(np.maximum(probabilities, 1e-12))).sum(axis=-1)
-
-
-def unit(rows: Array) -> Array:
+def unit_length(rows: Array) -> Array:
     """Scale each row to length one. A row of zeros stays as it is."""
-    return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-12)
+    return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), EPSILON)
+
+
+def padded_to(values: Array, length: int) -> Array:
+    """`values` with zeros at the end, such as for the classes that were added since."""
+    return np.concatenate([values, np.zeros(length - len(values), values.dtype)])
 
 
 def offsets_of(lengths: Array) -> Array:
+    """Where each run starts when runs of these lengths are laid end to end, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
@@ -51,10 +46,26 @@ def hash_sequences(values: Array, offsets: Array) -> Array:
     return np.diff(np.concatenate([np.zeros(1, np.uint64), np.cumsum(terms)])[offsets])
 
 
-def find(wanted: Array, keys: Array) -> Array:
+def index_of(wanted: Array, keys: Array) -> Array:
     """The position of each wanted value in `keys` (the first, if it is repeated), or -1."""
     if not len(keys):
         return np.full(len(wanted), -1)
     order = np.argsort(keys, kind="stable")
-    found = order[np.searchsorted(keys[order], wanted).clip(max=len(keys) - 1)]
-    return np.where(keys[found] == wanted, found, -1)
+    nearest = order[np.searchsorted(keys[order], wanted).clip(max=len(keys) - 1)]
+    return np.where(keys[nearest] == wanted, nearest, -1)
+
+
+def last_index_of(wanted: Array, keys: Array) -> Array:
+    """Like `index_of`, but the last position of a repeated key."""
+    from_the_end = index_of(wanted, keys[::-1])
+    return np.where(from_the_end < 0, -1, len(keys) - 1 - from_the_end)
+
+
+def balanced_sample(y: Array, total: int) -> Array:
+    """The first rows of each class, in class order: about `total` in all, with large classes giving way first."""
+    order = np.argsort(y, kind="stable")
+    if len(y) <= total:
+        return order
+    rank_in_class = np.arange(len(y)) - offsets_of(np.bincount(y))[y[order]]
+    highest_rank = np.partition(rank_in_class, total - 1)[total - 1]
+    return order[rank_in_class <= highest_rank]

@@ -1,5 +1,7 @@
 """The errors that a user can put right. Each message gives the cause and the remedy."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
 from importlib.util import find_spec
 
 
@@ -19,8 +21,32 @@ class ModelError(FarzError):
     """A model folder that cannot be opened, written or used in the way asked."""
 
 
+class ComponentError(FarzError):
+    """A head or a representation that cannot be loaded, or that does not keep to its protocol."""
+
+
 class TrainingError(FarzError):
     """A run that produced nothing worth saving."""
+
+
+class FinetuningError(TrainingError):
+    """A fine-tuning that diverged or collapsed. A recipe may then fall back on the frozen encoder."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause} Nothing was saved. {self.remedy}"
+
+
+def unknown_name(what: str, name: object, known: Iterable[str]) -> RecipeError:
+    """The error for a name that is not among the known ones, with the closest of them as a suggestion."""
+    choices = sorted(set(known))
+    closest = get_close_matches(str(name), choices, n=1)
+    advice = f"Did you mean {closest[0]!r}?" if closest else f"Choose from: {', '.join(choices)}."
+    return RecipeError(f"Unknown {what} {name!r}. {advice}")
 
 
 def require(extra: str, *modules: str) -> None:

@@ -1,18 +1,28 @@
-"""Turn a TOML table into settings, or say exactly what is wrong with it."""
+"""Validate settings with msgspec, and say in plain words what is wrong with one."""
 
+import math
+import os
 import tomllib
-from collections.abc import Iterable
-from dataclasses import fields
-from difflib import get_close_matches
-from math import isfinite
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
-from types import UnionType
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, ClassVar, TypeVar, cast, get_origin, get_type_hints
 
-from farz.errors import RecipeError
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from farz.errors import RecipeError, unknown_name
 
 T = TypeVar("T")
-_TYPE_NAMES = {int: "a whole number", float: "a number", str: "text", bool: "true or false"}
+PathLike = str | os.PathLike[str]
+
+PositiveInt = Annotated[int, Meta(ge=1)]
+NonNegativeInt = Annotated[int, Meta(ge=0)]
+PositiveFloat = Annotated[float, Meta(gt=0)]
+NonNegativeFloat = Annotated[float, Meta(ge=0)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+ShareBelowOne = Annotated[float, Meta(ge=0, lt=1)]
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -24,42 +34,95 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise RecipeError(f"{path.name} is not valid TOML in UTF-8: {error}. Correct it and save it again.") from None
 
 
-def unknown(what: str, name: object, known: Iterable[str]) -> RecipeError:
-    known = sorted(set(known))
-    close = get_close_matches(str(name), known, n=1, cutoff=0.6)
-    advice = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."
-    return RecipeError(f"Unknown {what} {name!r}. {advice}")
-
-
-def table_of(value: Any, where: str) -> dict[str, Any]:
-    if not isinstance(value, dict):
+def expect_table(value: object, where: str) -> dict[str, Any]:
+    if not isinstance(value, Mapping):
         raise RecipeError(f"{where} must be a table: write [{where}] with its settings below it.")
+    return dict(value)
+
+
+def expect_path(value: object, where: str, alternative: str = "") -> Path:
+    """`alternative` names what else the argument may be."""
+    if not isinstance(value, str | os.PathLike):
+        wanted = f"a path or {alternative}" if alternative else "a path"
+        raise RecipeError(f"{where} must be {wanted}, not {type(value).__name__}.")
+    return Path(value)
+
+
+def build(settings_class: type[T], table: object, where: str) -> T:
+    """Make settings from a table of values. `where` is how messages name the table."""
+    annotations = _annotations(cast(type, settings_class))
+    values = {}
+    for key, value in expect_table(table, where).items():
+        if key not in annotations:
+            raise unknown_name(f"setting in [{where}]:", key, annotations)
+        values[key] = validate(value, annotations[key], f"{where}.{key}")
+    try:
+        return settings_class(**values)
+    except (TypeError, ValueError) as error:  # a required setting is missing, or `__post_init__` objects
+        raise RecipeError(f"[{where}]: {error}") from None
+
+
+def validate(value: object, annotation: Any, where: str) -> Any:
+    """The value as the annotated type. NumPy's numbers count as Python's, and one item counts as a list of one."""
+    plain = _plain(value)
+    if get_origin(annotation) is list and not isinstance(plain, list):
+        plain = [plain]
+    if isinstance(plain, float) and not math.isfinite(plain):
+        raise RecipeError(f"{where} must be {_describe(annotation)}, not {plain}.")
+    try:
+        return msgspec.convert(plain, annotation)
+    except msgspec.ValidationError:
+        raise RecipeError(f"{where} must be {_describe(annotation)}, not {_plain(value)!r}.") from None
+
+
+@cache
+def _annotations(settings_class: type) -> dict[str, Any]:
+    hints = get_type_hints(settings_class, include_extras=True)
+    return {name: hint for name, hint in hints.items() if get_origin(hint) is not ClassVar}
+
+
+def _plain(value: object) -> Any:
+    """The value in the types that TOML and JSON have."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     return value
 
 
-def build(settings: type[T], table: Any, where: str) -> T:
-    types = {one.name: one.type for one in fields(settings)}  # type: ignore[arg-type]
-    for key in table_of(table, where):
-        if key not in types:
-            raise unknown(f"setting in [{where}]:", key, types)
-    return settings(**{key: _checked(value, types[key], f"{where}.{key}") for key, value in table.items()})
+def _describe(annotation: Any) -> str:
+    """What a type accepts, such as "a whole number, at least 1"."""
+    from msgspec import inspect
 
+    def words(info: inspect.Type) -> str:
+        match info:
+            case inspect.Metadata():
+                return words(info.type)
+            case inspect.IntType() | inspect.FloatType():
+                noun = "a whole number" if isinstance(info, inspect.IntType) else "a number"
+                if info.ge is not None and info.le is not None:
+                    return f"{noun} from {info.ge} to {info.le}"
+                bounds = {"at least": info.ge, "above": info.gt, "at most": info.le, "under": info.lt}
+                limits = " and ".join(f"{name} {bound}" for name, bound in bounds.items() if bound is not None)
+                return f"{noun} that is {limits}" if limits else noun
+            case inspect.LiteralType():
+                return f"one of {', '.join(map(repr, info.values))}"
+            case inspect.UnionType():
+                return " or ".join(map(words, info.types))
+            case inspect.ListType():
+                return f"a list in which each item is {words(info.item_type)}"
+            case inspect.DictType():
+                return f"a table in which each value is {words(info.value_type)}"
+            case inspect.StrType():
+                return "text"
+            case inspect.BoolType():
+                return "true or false"
+            case inspect.NoneType():
+                return "left out"
+        return f"of the type {annotation}"
 
-def _checked(value: Any, kind: Any, where: str) -> Any:
-    origin, arguments = get_origin(kind), get_args(kind)
-    if origin is Annotated:
-        plain, wording, holds = arguments
-        if not holds(value := _checked(value, plain, where)):
-            raise RecipeError(f"{where} must be {wording}, not {value}.")
-    elif origin is Literal:
-        if value not in arguments:
-            raise unknown(f"value for {where}:", value, arguments)
-    elif origin is list:
-        return [_checked(item, arguments[0], where) for item in (value if isinstance(value, list) else [value])]
-    elif origin is dict:
-        return {key: _checked(item, arguments[1], f"{where}.{key}") for key, item in table_of(value, where).items()}
-    elif kind is float and type(value) in (int, float) and isfinite(value):
-        return float(value)
-    elif kind is float or type(value) not in (arguments if origin is UnionType else [kind]):
-        raise RecipeError(f"{where} must be {_TYPE_NAMES.get(kind, 'a label')}, not {value!r}.")
-    return value
+    return words(inspect.type_info(annotation))

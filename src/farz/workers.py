@@ -2,17 +2,20 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
-
-from threadpoolctl import threadpool_limits
 
 from farz.errors import FarzError, require
 
 T = TypeVar("T")
-_MOST_THREADS = 4
+_MAX_THREADS = 4
+"""Each task holds a fold's matrices, so the number of threads also bounds memory."""
+
+
+def is_first_process() -> bool:
+    """Under torchrun or accelerate, only the first process prints and saves."""
+    return os.environ.get("RANK", "0") == "0" or "WORLD_SIZE" not in os.environ
 
 
 def cores() -> int:
@@ -40,7 +43,11 @@ class Local:
         if heavy:
             yield from (task(shared, item) for item in items)
             return
-        threads = min(cores(), _MOST_THREADS)
+        from concurrent.futures import ThreadPoolExecutor
+
+        from threadpoolctl import threadpool_limits
+
+        threads = min(cores(), _MAX_THREADS)
         with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
             yield from _in_order(lambda item: pool.submit(task, shared, item), items, threads)
 
@@ -49,6 +56,11 @@ class Local:
     ) -> Iterator[T]:
         """Like `map`, for tasks that each use a whole machine and of which only some run an encoder."""
         return (task(shared, item) for item in items)
+
+
+def map_values(function: Callable[[Any], T], values: Mapping[str, Any]) -> dict[str, T]:
+    """The function of each value, computed side by side in this process."""
+    return dict(zip(values, Local().map(lambda _, value: function(value), None, values.values()), strict=True))
 
 
 class Cluster(Local):

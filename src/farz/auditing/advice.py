@@ -1,152 +1,91 @@
-"""From findings to the few sentences that matter, and to the recipe for the next run."""
+"""From findings to the recipe for the next run.
+
+A proposal goes to whichever parts of the recipe have the setting, whatever their type.
+"""
 
 import json
 import textwrap
-from typing import Any
+from collections.abc import Iterator
 
-import tomli_w
+from farz.auditing.results import WEAK_F1, Audit, Findings, ProposedChange
+from farz.auditing.slices import TRUNCATED
+from farz.recipes import Recipe, to_toml
 
-from farz.auditing.findings import WEAK_F1
-from farz.auditing.slices import ANSWERS_CUT
-from farz.model.model import Model
-from farz.recipes.settings import Linear, Tuned
-
-_SURE_SUSPECT = 0.9
 _FAR_BEHIND = 0.15
+"""Where no class is weak, those that are this far under the macro-F1 are helped instead."""
+_RECALL_GAP = 0.05
+"""Rare classes count as missed too often once their mean precision is this far above their recall."""
+_TRUNCATED_SHARE, _TOKEN_LIMIT = 0.1, 512
+"""Longer inputs are proposed once this share of the texts is cut, up to what BERT can read."""
+_SPARE_EPOCHS = 2
+_COMMENT_WIDTH = 110
 
 
-def _named(text: object) -> str:
-    return f"“\u2068{text}\u2069”"  # isolated, so that an Arabic name keeps its place in an English sentence
+def propose_changes(recipe: Recipe, findings: Findings) -> list[ProposedChange]:
+    return [*_for_weak_classes(recipe, findings), *_for_long_texts(recipe, findings), *_for_epochs(recipe, findings)]
 
 
-def _title(entry: dict[str, Any]) -> str:
-    return _named(entry["name"] or entry["label"])
-
-
-def summary(found: dict[str, Any]) -> list[str]:
-    scored, said = found["scores"], []
-    if against := found["against"]:
-        low, high = against["interval"]
-        verdict = "better than" if low > 0 else "worse than" if high < 0 else "not clearly different from"
-        said.append(
-            f"This model is {verdict} the other: macro-F1 differs by "
-            f"{against['difference']:+.3f} ({low:+.3f} to {high:+.3f})."
-        )
-    if scored["automatic_precision"] is None:
-        said.append("No question is decided automatically: all of them go to a person.")
-    else:
-        said.append(
-            f"The model decides {scored['automatic_share']:.0%} of the questions alone and is "
-            f"right on {scored['automatic_precision']:.0%} "
-            f"of those, against a target of {found['model']['target_precision']:.0%}. The rest go to a person."
-        )
-    head, tail = (scored["bands"][band]["macro_f1"] for band in ("head", "tail"))
-    if head is not None and tail is not None and head - tail > 0.05:
-        said.append(f"Rare classes lag: their macro-F1 is {tail:.2f}, against {head:.2f} for the common ones.")
-    if weak := found["weak_classes"]:
-        costliest = max(weak, key=lambda one: one["rows"])
-        said.append(
-            f"F1 is under {WEAK_F1:.2f} in {len(weak)} of "
-            f"{sum(one['classes'] for one in scored['bands'].values())} classes. "
-            f"The largest of them is {_title(costliest)}, trained on {costliest['train_rows']} rows."
-        )
-    if found["confusions"]:
-        worst = found["confusions"][0]
-        said.append(
-            f"The costliest mix-up sends {worst['share']:.0%} of "
-            f"{_named(worst['label'])} to {_named(worst['predicted'])}."
-        )
-    sliced = {one["slice"]: one for one in found["slices"] if one["rows"] >= 30}
-    if bare := sliced.pop(ANSWERS_CUT, None):
-        said.append(
-            "These scores use the doctors' answers. On the questions alone, as a platform first "
-            f"sees them, macro-F1 is {bare['macro_f1']:.2f}."
-        )
-    weaker = [one for one in sliced.values() if one["accuracy_interval"][1] < (one["accuracy_elsewhere"] or 0)]
-    if weaker:
-        one = max(weaker, key=lambda one: one["accuracy_elsewhere"] - one["accuracy"])
-        said.append(
-            f"The weakest kind of text is “{one['slice']}”: {one['accuracy']:.0%} right, "
-            f"against {one['accuracy_elsewhere']:.0%} otherwise."
-        )
-    if sure := sum(one["suggested_probability"] >= _SURE_SUSPECT for one in found["suspected_labels"]):
-        said.append(
-            "Labels worth a second look, where the model is at least "
-            f"{_SURE_SUSPECT:.0%} sure of another class: {sure}."
-        )
-    return said
-
-
-def changes(model: Model, found: dict[str, Any]) -> list[dict[str, Any]]:
-    """Settings to try next, each with its reason."""
-    recipe, scored = model.recipe, found["scores"]
-    proposed: dict[str, tuple[Any, str]] = {}
-    known = [one for one in scored["per_class"] if one["rows"] and one["train_rows"]]
-    bar = WEAK_F1 if found["weak_classes"] else scored["macro_f1"] - _FAR_BEHIND
-    weak = [one["label"] for one in sorted(known, key=lambda one: one["f1"]) if one["f1"] < bar]
+def _for_weak_classes(recipe: Recipe, findings: Findings) -> Iterator[ProposedChange]:
+    scored = [score for score in findings.scores.per_class if score.rows and score.train_rows]
+    limit = WEAK_F1 if findings.weak_classes else findings.scores.macro_f1 - _FAR_BEHIND
+    weak = [score.label for score in sorted(scored, key=lambda score: score.f1 or 0) if (score.f1 or 0) < limit]
     if weak and recipe.has_setting("oversample_classes"):
-        proposed["oversample_classes"] = weak, f"These classes have an F1 under {bar:.2f}, so their rows count more."
-    tail = [one for one in known if one["band"] == "tail"]
-    shy = bool(tail) and sum(one["precision"] - one["recall"] for one in tail) / len(tail) > 0.05
+        reason = f"These classes have an F1 under {limit:.2f}, so their rows count more."
+        yield ProposedChange("oversample_classes", weak, reason)
+
+    gaps = [score.precision - (score.recall or 0) for score in scored if score.band == "tail"]
+    if not gaps or sum(gaps) / len(gaps) <= _RECALL_GAP:
+        return
+    reason = "Rare classes are missed more often than they are wrongly given"
     for name, member in recipe.members.items():
-        if shy and isinstance(member, Linear) and member.balance < 1:
-            proposed[f"members.{name}.balance"] = (
-                1.0,
-                "Rare classes are missed more often than they are wrongly given, so weight them up fully.",
-            )
-    truncated = next((one["rows"] / scored["rows"] for one in found["slices"] if one["slice"] == "Truncated"), 0)
-    for name, part in recipe.encoders.items():
-        key = f"representations.{name}"
-        if truncated > 0.1 and part.max_tokens < 512:
-            proposed[f"{key}.max_tokens"] = (
-                min(512, 2 * part.max_tokens),
-                f"{truncated:.0%} of the texts are cut off at {part.max_tokens} tokens.",
-            )
-        if not isinstance(part, Tuned):
+        balance = getattr(member, "balance", None)
+        if isinstance(balance, float) and balance < 1:
+            yield ProposedChange(f"members.{name}.balance", 1.0, f"{reason}, so weight them up fully.")
+    for name, settings in recipe.finetuned.items():
+        if getattr(settings, "loss", None) in ("cross-entropy", "focal"):
+            yield ProposedChange(f"representations.{name}.loss", "class-balanced-focal", f"{reason}.")
+
+
+def _for_long_texts(recipe: Recipe, findings: Findings) -> Iterator[ProposedChange]:
+    share = sum(entry.rows for entry in findings.slices if entry.slice == TRUNCATED) / findings.scores.rows
+    for name, settings in recipe.encoders.items():
+        if share > _TRUNCATED_SHARE and (max_tokens := getattr(settings, "max_tokens", _TOKEN_LIMIT)) < _TOKEN_LIMIT:
+            reason = f"{share:.0%} of the texts are cut off at {max_tokens} tokens."
+            yield ProposedChange(f"representations.{name}.max_tokens", min(_TOKEN_LIMIT, 2 * max_tokens), reason)
+
+
+def _for_epochs(recipe: Recipe, findings: Findings) -> Iterator[ProposedChange]:
+    for name, settings in recipe.finetuned.items():
+        first_run = next(run for run in findings.history if run["representation"] == name)
+        curve = [score for epoch in first_run["epochs"] if (score := epoch["validation_macro_f1"]) is not None]
+        if not curve:
             continue
-        if shy and part.loss in ("cross-entropy", "focal"):
-            proposed[f"{key}.loss"] = (
-                "class-balanced-focal",
-                "Rare classes are missed more often than they are wrongly given.",
-            )
-        runs = [
-            [epoch["validation_macro_f1"] for epoch in one["epochs"]]
-            for one in found["history"]
-            if one["representation"] == name
-        ]
-        if (curve := runs[0]) and curve[0] is not None:
-            best = curve.index(max(curve)) + 1
-            if best == part.epochs:
-                proposed[f"{key}.epochs"] = (
-                    part.epochs + max(2, part.epochs // 2),
-                    "The last epoch was the best, so training may have stopped early.",
-                )
-            elif best + 2 < part.epochs:
-                proposed[f"{key}.epochs"] = best + 1, f"Validation macro-F1 peaked at epoch {best}."
-    return [{"key": key, "value": value, "reason": reason} for key, (value, reason) in proposed.items()]
+        key, best_epoch = f"representations.{name}.epochs", curve.index(max(curve)) + 1
+        if best_epoch == settings.epochs:
+            more = settings.epochs + max(_SPARE_EPOCHS, settings.epochs // 2)
+            yield ProposedChange(key, more, "The last epoch was the best, so training may have stopped early.")
+        elif best_epoch + _SPARE_EPOCHS < settings.epochs:
+            yield ProposedChange(key, best_epoch + 1, f"Validation macro-F1 peaked at epoch {best_epoch}.")
 
 
-def next_recipe(model: Model, found: dict[str, Any]) -> str:
+def next_recipe_text(recipe: Recipe, audit: Audit) -> str:
     """A recipe file: the proposed changes first, then the whole recipe that they apply to."""
 
     def comment(text: str) -> list[str]:
-        return [f"# {line}" for line in textwrap.wrap(text, 110)]
+        return [f"# {line}" for line in textwrap.wrap(text, _COMMENT_WIDTH)]
 
-    table = model.recipe.to_dict()
+    table = recipe.to_dict()
     top = {"name": table.pop("name").removesuffix("-next") + "-next", "description": table.pop("description")}
     lines = comment("The next run to try. Edit it, then run: farz train DATA --recipe THIS_FILE --out NEW_MODEL")
-    if found["coverage"]["unseen"]:
+    if audit.coverage.unseen:
         lines += comment(
             "These changes were chosen on the audited file, so do not report the new model's score on that file."
         )
-    if not model.recipe.encoders:
+    if not recipe.encoders:
         lines += comment("A pretrained encoder may help more than any setting here: try --recipe best.")
-    lines += [tomli_w.dumps(top), "[set]"]
-    for change in found["next_run"]:
-        lines += [
-            *comment(change["reason"]),
-            f"{json.dumps(change['key'])} = {json.dumps(change['value'], ensure_ascii=False)}",
-        ]
-    if not found["next_run"]:
+    lines += [to_toml(top), "[set]"]
+    for change in audit.next_run:
+        lines += [*comment(change.reason), f"{json.dumps(change.key)} = {json.dumps(change.value, ensure_ascii=False)}"]
+    if not audit.next_run:
         lines += comment("The audit found no setting to change.")
-    return "\n".join([*lines, "", tomli_w.dumps(table)])
+    return "\n".join([*lines, "", to_toml(table)])

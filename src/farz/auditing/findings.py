@@ -1,185 +1,184 @@
-"""What an audit finds, as plain data. Patients' words appear only under `text`, `examples` and `words`."""
-
-from typing import Any
+"""What an audit finds in a model's decisions: confusions, suspected labels, and what changed from another model."""
 
 import numpy as np
+from scipy.special import entr
 
-from farz.arrays import Array, entropy
-from farz.auditing import examples, slices
-from farz.auditing.evidence import Evidence, gather
-from farz.data.examples import Dataset
+from farz.arrays import EPSILON, padded_to
+from farz.auditing.inspection import quote, words_behind
+from farz.auditing.results import (
+    WEAK_F1,
+    Against,
+    AuditedModel,
+    ClassChange,
+    Confusion,
+    EntropyBin,
+    Findings,
+    Merge,
+    Quote,
+    SuspectedLabel,
+)
+from farz.auditing.scoring import AuditedRows, score_rows
+from farz.auditing.slices import score_slices
+from farz.data.examples import Examples
 from farz.errors import DataError
-from farz.evaluation.evaluate import report
-from farz.metrics import scores
-from farz.model.blend import widened
+from farz.evaluation.evaluate import score_decisions
+from farz.metrics.confidence import reliability
+from farz.metrics.scores import (
+    BANDS,
+    PairedDifference,
+    bands,
+    class_f1,
+    interval,
+    macro_f1,
+    paired_difference,
+    resampled_f1,
+)
 from farz.model.model import Model
 
-WEAK_F1 = 0.40
-_MOST_SUSPECTS, _WORST_PAIRS = 1000, 8
-_ENTANGLED, _FEWEST_CONFUSED = 0.1, 4
-
-
-def confusion_matrix(evidence: Evidence) -> Array:
-    count = len(evidence.classes)
-    return np.bincount(evidence.y * count + evidence.verdicts.chosen, minlength=count**2).reshape(count, count)
-
-
-def _confusions(evidence: Evidence, quoting: bool) -> list[dict[str, Any]]:
-    matrix, title = confusion_matrix(evidence), evidence.classes.title
-    errors = matrix * (1 - np.eye(len(matrix), dtype=int))
-    # Ranked by what they cost macro-F1: a share of the class, discounted where it rests on a row or two.
-    cost = errors / (matrix.sum(axis=1, keepdims=True) + 10)
-    found = []
-    for true, given in zip(*np.unravel_index(np.argsort(-cost, axis=None)[:_WORST_PAIRS], cost.shape), strict=True):
-        rows = np.flatnonzero((evidence.y == true) & (evidence.verdicts.chosen == given) & (true != given))
-        if len(rows):
-            surest = rows[np.argsort(-evidence.verdicts.confidence[rows])][:2]
-            quotes = [
-                {"id": evidence.data.ids[row], "text": examples.quote(evidence.data.texts, row, 200)}
-                for row in surest
-                if quoting
-            ]
-            found.append(
-                {
-                    "label": title(true),
-                    "predicted": title(given),
-                    "rows": len(rows),
-                    "share": len(rows) / matrix[true].sum(),
-                    "examples": quotes,
-                }
-            )
-    return found
-
-
-def _merges(evidence: Evidence) -> list[dict[str, Any]]:
-    matrix, y, chosen = confusion_matrix(evidence), evidence.y, evidence.verdicts.chosen
-    sizes, crossed = matrix.sum(axis=1), np.triu(matrix + matrix.T, 1)
-    share = crossed / np.maximum(sizes[:, None] + sizes, 1)
-    both_ways = np.minimum(matrix, matrix.T) > 0
-    found: list[dict[str, Any]] = [
-        {
-            "classes": [evidence.classes.title(first), evidence.classes.title(second)],
-            "confused_rows": int(crossed[first, second]),
-            "share": float(share[first, second]),
-            "gain": scores.macro_f1(*(np.where(labels == second, first, labels) for labels in (y, chosen)))
-            - scores.macro_f1(y, chosen),
-        }
-        for first, second in np.argwhere((share >= _ENTANGLED) & (crossed >= _FEWEST_CONFUSED) & both_ways)
-    ]
-    return sorted((one for one in found if one["gain"] > 0), key=lambda one: -one["share"])[:5]
-
-
-def suspects(evidence: Evidence) -> list[tuple[int, int, float, float]]:
-    """Row, suggested class, its probability and the label's, for rows whose label the model most firmly rejects."""
-    table = evidence.verdicts.probabilities
-    rows = np.flatnonzero((evidence.y < table.shape[1]) & (table.argmax(axis=1) != evidence.y) & ~evidence.right)
-    best, own = table[rows].max(axis=1), table[rows, evidence.y[rows]]
-    order = np.argsort(np.log(own + 1e-12) - np.log(best), kind="stable")[:_MOST_SUSPECTS]
-    return [(int(rows[at]), int(table[rows[at]].argmax()), float(best[at]), float(own[at])) for at in order]
-
-
-def _suspected_labels(evidence: Evidence, quoting: bool) -> list[dict[str, Any]]:
-    labels, names = evidence.classes.labels, evidence.classes.names
-    return [
-        {
-            "id": evidence.data.ids[row],
-            "label": labels[evidence.y[row]],
-            "suggested": labels[suggested],
-            "name": names[evidence.y[row]],
-            "suggested_name": names[suggested],
-            "label_probability": round(own, 6),
-            "suggested_probability": round(best, 4),
-        }
-        | ({"text": examples.quote(evidence.data.texts, row)} if quoting else {})
-        for row, suggested, best, own in suspects(evidence)
-    ]
-
-
-def _errors_by_entropy(evidence: Evidence) -> list[dict[str, Any]]:
-    spread = entropy(evidence.verdicts.probabilities)
-    return [
-        {
-            "low": float(spread[rows[0]]),
-            "high": float(spread[rows[-1]]),
-            "rows": len(rows),
-            "error_rate": float(1 - evidence.right[rows].mean()),
-        }
-        for rows in np.array_split(np.argsort(spread), min(5, len(spread)))
-    ]
-
-
-def _retrieval(model: Model, evidence: Evidence) -> dict[str, Any] | None:
-    if model.recipe.without_retrieval == model.recipe.voters:
-        return None
-    band, y = scores.bands(widened(model.sizes, len(evidence.classes))), evidence.y
-    pair = evidence.verdicts.chosen[None], evidence.without_retrieval[None]
-    groups = {"all": band != ""} | {name: band == name for name in scores.BANDS}
-    return {name: scores.paired_difference(y, *pair, among) for name, among in groups.items() if among[y].any()}
-
-
-def _against(evidence: Evidence, theirs: Evidence) -> dict[str, Any]:
-    _, mine, other = np.intersect1d(evidence.rows, theirs.rows, return_indices=True)
-    if not len(mine):
-        raise DataError(
-            "No row was held out from both models, so they cannot be compared "
-            "fairly. Audit a file that neither has seen."
-        )
-    y, count = evidence.y[mine], len(evidence.classes)
-    translated = evidence.classes.positions(map(str, theirs.classes.labels))
-    runs = np.stack([evidence.verdicts.chosen[mine], translated[theirs.verdicts.chosen[other]]])
-    now, before = (scores.f1(*scores.tallies(y, chosen, count)) for chosen in runs)
-    samples = scores.resampled_f1(y, runs, count)
-    classes: list[dict[str, Any]] = [
-        {
-            "class": evidence.classes.title(at),
-            "rows": int((y == at).sum()),
-            "f1": float(now[at]),
-            "other_f1": float(before[at]),
-            "difference": float(now[at] - before[at]),
-            "interval": scores.interval(samples[:, 0, at] - samples[:, 1, at]),
-        }
-        for at in np.unique(y)
-    ]
-    return scores.paired_difference(y, runs[:1], runs[1:]) | {
-        "rows": len(y),
-        "macro_f1": float(np.nanmean(now)),
-        "other_macro_f1": float(np.nanmean(before)),
-        "fixed": int(((runs[0] == y) & (runs[1] != y)).sum()),
-        "broken": int(((runs[0] != y) & (runs[1] == y)).sum()),
-        "classes": sorted(classes, key=lambda one: -one["difference"]),
-    }
+# How much of each finding a person can take in.
+_MAX_SUSPECTS, _MAX_CONFUSIONS, _MAX_MERGES, _QUOTES_PER_CONFUSION, _QUOTE_LENGTH, _ENTROPY_BINS = 1000, 8, 5, 2, 200, 5
+_CONFUSION_SMOOTHING_ROWS = 10
+"""Added to a class's size when confusions are ranked, which discounts those that rest on a row or two."""
+_MERGE_SHARE, _MERGE_MIN_ROWS = 0.1, 4
+"""Two classes are worth merging only if this share of their rows, and this many, are confused both ways."""
 
 
 def find_all(
-    model: Model, data: Dataset, question_only: bool, quoting: bool, other: Model | None
-) -> tuple[dict[str, Any], Evidence]:
-    evidence = gather(model, data, question_only)
-    bare = (
-        gather(model, data, True) if (evidence.data.texts.has_answer & evidence.data.texts.has_question).any() else None
+    model: Model, examples: Examples, question_only: bool, quoting: bool, other: Model | None
+) -> tuple[Findings, AuditedRows]:
+    audited = score_rows(model, examples, question_only)
+    texts = audited.examples.texts
+    bare = score_rows(model, examples, True) if (texts.has_answer & texts.has_question).any() else None
+    scores = score_decisions(audited.labelled, audited.decisions, model.sizes)
+    weak_classes = [score for score in scores.per_class if score.f1 is not None and score.f1 < WEAK_F1]
+    findings = Findings(
+        model=AuditedModel(model.recipe.name, model.fingerprint, model.policy.precision),
+        source=examples.source,
+        question_only=question_only,
+        quotes_text=quoting,
+        coverage=audited.counts,
+        scores=scores,
+        weak_classes=sorted(weak_classes, key=lambda score: score.f1 or 0),
+        confusions=_confusions(audited, quoting),
+        merges=_merges(audited),
+        suspected_labels=_suspected_labels(audited, quoting),
+        reliability=reliability(audited.decisions.confidence, audited.correct),
+        errors_by_entropy=_errors_by_entropy(audited),
+        retrieval=_gain_from_retrieval(model, audited),
+        slices=score_slices(model, audited, bare),
+        history=model.training["history"],
+        words=words_behind(model, audited, other) if quoting else [],
+        against=_against(audited, score_rows(other, examples, question_only), other.recipe.name) if other else None,
     )
-    scored = report(evidence.y, evidence.verdicts, evidence.classes, model.sizes)
+    return findings, audited
+
+
+def _confusions(audited: AuditedRows, quoting: bool) -> list[Confusion]:
+    """The pairs of classes that cost macro-F1 most, which goes by their share of the class and not by their number."""
+    matrix, examples, title = audited.confusion_matrix, audited.examples, audited.classes.title
+    errors = matrix * (1 - np.eye(len(matrix), dtype=int))
+    cost = errors / (matrix.sum(axis=1, keepdims=True) + _CONFUSION_SMOOTHING_ROWS)
+    costliest = np.unravel_index(np.argsort(-cost, axis=None)[:_MAX_CONFUSIONS], cost.shape)
+    confusions = []
+    for label, predicted in zip(*costliest, strict=True):
+        if errors[label, predicted]:
+            rows = np.flatnonzero((audited.y == label) & (audited.predicted == predicted))
+            surest = rows[np.argsort(-audited.decisions.confidence[rows])][:_QUOTES_PER_CONFUSION]
+            quotes = [Quote(examples.ids[row], quote(examples.texts, row, _QUOTE_LENGTH)) for row in surest if quoting]
+            share = float(len(rows) / matrix[label].sum())
+            confusions.append(Confusion(title(label), title(predicted), len(rows), share, quotes))
+    return confusions
+
+
+def _merges(audited: AuditedRows) -> list[Merge]:
+    matrix, y, predicted = audited.confusion_matrix, audited.y, audited.predicted
+    sizes, n_confused = matrix.sum(axis=1), np.triu(matrix + matrix.T, 1)
+    share = n_confused / np.maximum(sizes[:, None] + sizes, 1)
+    both_ways = np.minimum(matrix, matrix.T) > 0
+    merges = []
+    for first, second in np.argwhere((share >= _MERGE_SHARE) & (n_confused >= _MERGE_MIN_ROWS) & both_ways):
+        merged_y, merged_predicted = (np.where(classes == second, first, classes) for classes in (y, predicted))
+        gain = macro_f1(merged_y, merged_predicted) - macro_f1(y, predicted)
+        if gain > 0:
+            titles = [audited.classes.title(first), audited.classes.title(second)]
+            merges.append(Merge(titles, int(n_confused[first, second]), float(share[first, second]), gain))
+    return sorted(merges, key=lambda merge: -merge.share)[:_MAX_MERGES]
+
+
+def _suspected_labels(audited: AuditedRows, quoting: bool) -> list[SuspectedLabel]:
+    """The rows whose label the model most firmly rejects."""
+    probabilities, y, classes = audited.decisions.probabilities, audited.y, audited.classes
+    likeliest = probabilities.argmax(axis=1)
+    is_rejected = (audited.labelled.targets.credited(likeliest) != y) & ~audited.correct
+    rows = np.flatnonzero(is_rejected & (y < probabilities.shape[1]))
+    log_ratio = np.log(probabilities[rows, y[rows]] + EPSILON) - np.log(probabilities[rows, likeliest[rows]])
+    return [
+        SuspectedLabel(
+            id=audited.examples.ids[row],
+            label=classes.labels[y[row]],
+            suggested=classes.labels[likeliest[row]],
+            name=classes.names[y[row]],
+            suggested_name=classes.names[likeliest[row]],
+            label_probability=round(float(probabilities[row, y[row]]), 6),
+            suggested_probability=round(float(probabilities[row, likeliest[row]]), 4),
+            text=quote(audited.examples.texts, row) if quoting else None,
+        )
+        for row in rows[np.argsort(log_ratio, kind="stable")[:_MAX_SUSPECTS]]
+    ]
+
+
+def _errors_by_entropy(audited: AuditedRows) -> list[EntropyBin]:
+    entropies = entr(audited.decisions.probabilities).sum(axis=1)
+    return [
+        EntropyBin(
+            float(entropies[rows[0]]), float(entropies[rows[-1]]), len(rows), float(1 - audited.correct[rows].mean())
+        )
+        for rows in np.array_split(np.argsort(entropies), min(_ENTROPY_BINS, len(entropies)))
+    ]
+
+
+def _gain_from_retrieval(model: Model, audited: AuditedRows) -> dict[str, PairedDifference] | None:
+    if model.recipe.voters_without_retrieval == model.recipe.voters:
+        return None
+    band_of_class = bands(padded_to(model.sizes, len(audited.classes)))
+    class_groups = {"all": np.ones(len(band_of_class), bool)} | {band: band_of_class == band for band in BANDS}
     return {
-        "model": {
-            "recipe": model.recipe.name,
-            "fingerprint": model.fingerprint,
-            "target_precision": model.policy.precision,
-        },
-        "source": data.source,
-        "question_only": question_only,
-        "quotes_text": quoting,
-        "coverage": evidence.coverage,
-        "scores": scored,
-        "weak_classes": sorted(
-            (one for one in scored["per_class"] if one["rows"] and one["f1"] < WEAK_F1), key=lambda one: one["f1"]
-        ),
-        "confusions": _confusions(evidence, quoting),
-        "merges": _merges(evidence),
-        "suspected_labels": _suspected_labels(evidence, quoting),
-        "reliability": scores.reliability(evidence.verdicts.confidence, evidence.right),
-        "errors_by_entropy": _errors_by_entropy(evidence),
-        "retrieval": _retrieval(model, evidence),
-        "slices": slices.measure(model, evidence, bare),
-        "history": model.training["history"],
-        "words": examples.words_behind(model, evidence, other) if quoting else [],
-        "against": other and _against(evidence, gather(other, data, question_only)) | {"recipe": other.recipe.name},
-    }, evidence
+        name: paired_difference(audited.y, audited.predicted[None], audited.predicted_without_retrieval[None], among)
+        for name, among in class_groups.items()
+        if among[audited.y].any()
+    }
+
+
+def _against(audited: AuditedRows, other: AuditedRows, other_recipe: str) -> Against:
+    _, rows, other_rows = np.intersect1d(audited.positions, other.positions, return_indices=True)
+    if not len(rows):
+        raise DataError(
+            "No row was held out from both models, so they cannot be compared fairly. "
+            "Audit a file that neither has seen."
+        )
+    y, n_classes = audited.y[rows], len(audited.classes)
+    in_our_classes = audited.classes.positions(map(str, other.classes.labels))
+    ours, theirs = audited.predicted[rows], in_our_classes[other.predicted[other_rows]]
+    f1, other_f1 = class_f1(y, ours, n_classes), class_f1(y, theirs, n_classes)
+    samples = resampled_f1(y, np.stack([ours, theirs]), n_classes)
+    changes = [
+        ClassChange(
+            class_=audited.classes.title(position),
+            rows=int((y == position).sum()),
+            f1=float(f1[position]),
+            other_f1=float(other_f1[position]),
+            difference=float(f1[position] - other_f1[position]),
+            interval=interval(samples[:, 0, position] - samples[:, 1, position]),
+        )
+        for position in np.unique(y)
+    ]
+    return Against(
+        **paired_difference(y, ours[None], theirs[None]),
+        rows=len(y),
+        macro_f1=float(np.nanmean(f1)),
+        other_macro_f1=float(np.nanmean(other_f1)),
+        fixed=int(((ours == y) & (theirs != y)).sum()),
+        broken=int(((ours != y) & (theirs == y)).sum()),
+        classes=sorted(changes, key=lambda change: -change.difference),
+        recipe=other_recipe,
+    )

@@ -1,69 +1,32 @@
-"""Self-contained HTML reports: nothing in them is fetched from a network."""
+"""The audit as one HTML page."""
 
-from typing import Any
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
-from plotly.offline import get_plotlyjs
-
-from farz.auditing import examples, plots
-from farz.auditing.evidence import Evidence
-from farz.comparison.tables import tables
+from farz.auditing import plots
+from farz.auditing.inspection import vector_map
+from farz.auditing.results import Audit
+from farz.auditing.scoring import AuditedRows
 from farz.model.model import Model
+from farz.reports.figures import dots_with_intervals
+from farz.reports.pages import render
 
 
-def _render(template: str, **content: Any) -> str:
-    pages = Environment(
-        loader=PackageLoader("farz.auditing"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    pages.filters["score"] = lambda value: "–" if value is None else f"{value:.2f}"
-    pages.filters["percent"] = lambda value: "–" if value is None else f"{value:.0%}"
-    pages.filters["count"] = "{:,}".format
-    return pages.get_template(template).render(plotly=Markup(get_plotlyjs()), **content)
-
-
-def _dots(
-    rows: list[dict[str, Any]], name: str, value: str, bounds: str, title: str, reference: float | None = None
-) -> plots.Figure:
-    return plots.intervals(
-        [one[name] for one in rows], [one[value] for one in rows], [one[bounds] for one in rows], title, reference
-    )
-
-
-def audit_page(model: Model, found: dict[str, Any], evidence: Evidence) -> str:
-    scored, mapped = found["scores"], examples.vector_map(model, evidence)
-    sliced = [one for one in found["slices"] if one["rows"]]
+def audit_page(model: Model, audit: Audit, audited: AuditedRows, recipe_file: str) -> str:
+    scores, mapped = audit.scores, vector_map(model, audited)
+    slices = [(entry.slice, entry.accuracy, entry.accuracy_interval) for entry in audit.scored_slices]
     figures = {
-        "long-tail": plots.long_tail(scored["per_class"]),
-        "confusions": plots.confusions(evidence),
-        "reliability": plots.reliability(found["reliability"]),
-        "precision": plots.precision_by_share(scored, model.policy.precision),
-        "entropy": plots.errors_by_entropy(found["errors_by_entropy"]),
-        "slices": _dots(
-            sliced, "slice", "accuracy", "accuracy_interval", "Accuracy (dotted: all rows)", scored["accuracy"]
-        ),
+        "long-tail": plots.long_tail(scores.per_class),
+        "confusions": plots.confusions(audited),
+        "reliability": plots.reliability(audit.reliability),
+        "precision": plots.precision_by_share(scores, model.policy.precision),
+        "entropy": plots.errors_by_entropy(audit.errors_by_entropy),
+        "slices": dots_with_intervals(slices, "Accuracy (dotted: all rows)", scores.accuracy),
     }
     if mapped:
-        figures["map"] = plots.vector_map(evidence, *mapped, found["quotes_text"])
-    if found["history"]:
-        figures["losses"], figures["validation"] = plots.training_curves(found["history"])
-    if against := found["against"]:
-        figures["against"] = _dots(
-            against["classes"], "class", "difference", "interval", "F1 of this model less the other's", 0
-        )
-    return _render("audit.html", figures=figures, mapped=len(mapped[0]) if mapped else 0, **found)
-
-
-def comparison_page(found: dict[str, Any]) -> str:
-    results = found["results"]
-    gaps = [{"recipe": row["recipe"]} | row["against_best"] for row in results[1:]]
-    figures = {"scores": _dots(results, "recipe", "macro_f1", "interval", "Macro-F1")}
-    if gaps:
-        figures["gaps"] = _dots(gaps, "recipe", "difference", "interval", "Macro-F1 less the best's, paired", 0)
-    return _render(
-        "comparison.html",
-        figures=figures,
-        tables=tables(found),
-        tied=[one["recipe"] for one in gaps if one["interval"][1] >= 0],
-        **found,
+        figures["map"] = plots.vector_map(audited, *mapped, audit.quotes_text)
+    if audit.history:
+        figures["losses"], figures["validation"] = plots.training_curves(audit.history)
+    if audit.against:
+        changes = [(change.class_, change.difference, change.interval) for change in audit.against.classes]
+        figures["against"] = dots_with_intervals(changes, "F1 of this model less the other's", 0)
+    return render(
+        "audit.html", figures=figures, mapped=len(mapped[0]) if mapped else 0, recipe_file=recipe_file, **audit
     )

@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
-from typing import Any
 
 import numpy as np
 
 from farz.arrays import Array
-from farz.auditing.evidence import Evidence
-from farz.components.encoders.encoder import Encoder
-from farz.metrics import scores
+from farz.auditing.results import ScoredSlice, Slice
+from farz.auditing.scoring import AuditedRows
+from farz.components.capabilities import SupportsTokenCounts
+from farz.components.representations.ngrams import KNOWN_WORDS
+from farz.metrics.scores import interval, macro_f1, mean_or_none, resampled_f1, share_interval
 from farz.model.model import Model
-from farz.text.normalising import clean, fold
+from farz.text.folding import fold
 
 # A model-written list of frequent words that Standard Arabic lacks: Egyptian, Levantine, Gulf, Iraqi and Maghrebi.
 _DIALECT = frozenset(
@@ -26,74 +27,78 @@ _ARABIZI = re.compile(
     r"\b(?:[37][aeiou][a-z]{2,}|[a-z]+[23579][aeiou][a-z]*|[a-z]+[aeiou][2379][a-z]*)\b", re.IGNORECASE
 )
 ANSWERS_CUT = "The same rows, answers cut off"
+TRUNCATED = "Truncated"
 _UNKNOWN_SHARE, _TOKENS_PER_WORD = 0.25, 2.5
+"""From here on, a text counts as full of unknown words, or as heavily split."""
+_RESAMPLES = 300
+"""Fewer than for the overall score, since there are a dozen slices and their intervals are only a guide."""
 
 
-def _rarer_spellings(words: list[set[str]]) -> Array:
-    """Whether each text spells a word in a way that most of this file does not, by hamza, ya or ta marbuta."""
-    uses = Counter(word for own in words for word in own)
-    ranked = [word for word, _ in uses.most_common()]
-    usual: dict[str, str] = {}
-    rarer = {
-        word
-        for word, form in zip(ranked, fold("\n".join(ranked)).split("\n"), strict=True)
-        if usual.setdefault(form, word) != word
-    }
-    return np.array([not rarer.isdisjoint(own) for own in words])
+def score_slices(model: Model, audited: AuditedRows, bare: AuditedRows | None) -> list[Slice]:
+    """`bare` is the same file with its answers cut off."""
+    y, predicted, n_classes = audited.y, audited.predicted, len(audited.classes)
+    slices = [
+        _score(name, y[inside], predicted[inside], n_classes, audited.correct[~inside])
+        for name, inside in _kinds_of_text(model, audited).items()
+    ]
+    if bare is not None:
+        slices.append(_score(ANSWERS_CUT, bare.y, bare.predicted, n_classes, audited.correct))
+    return slices
 
 
-def kinds(model: Model, evidence: Evidence) -> dict[str, Array]:
-    texts = evidence.data.texts
-    cleaned = [clean(f"{question} {answer}") for question, answer in zip(texts.questions, texts.answers, strict=True)]
-    words, lengths = [set(_ARABIC.findall(text)) for text in cleaned], texts.word_counts
-    typed = list(set().union(*words))
-    markers = {word for word, form in zip(typed, fold("\n".join(typed)).split("\n"), strict=False) if form in _DIALECT}
-    short, long = np.quantile(lengths, [0.25, 0.75]).astype(int)
-    found = {
-        "Latin script mixed in": np.array(
-            [bool(own and _LATIN.search(text)) for own, text in zip(words, cleaned, strict=True)]
-        ),
+def _score(name: str, y: Array, predicted: Array, n_classes: int, correct_elsewhere: Array) -> Slice:
+    if not len(y):
+        return Slice(name, 0)
+    hits = int((y == predicted).sum())
+    return ScoredSlice(
+        name,
+        len(y),
+        accuracy=hits / len(y),
+        accuracy_interval=share_interval(hits, len(y)),
+        macro_f1=macro_f1(y, predicted),
+        macro_f1_interval=interval(np.nanmean(resampled_f1(y, predicted[None], n_classes, _RESAMPLES), axis=(1, 2))),
+        accuracy_elsewhere=mean_or_none(correct_elsewhere),
+    )
+
+
+def _kinds_of_text(model: Model, audited: AuditedRows) -> dict[str, Array]:
+    """For each slice, whether each row is in it."""
+    texts = audited.examples.texts
+    pairs = zip(texts.questions, texts.answers, strict=True)
+    cleaned = [texts.normaliser.clean(f"{question} {answer}") for question, answer in pairs]
+    arabic_words = [set(_ARABIC.findall(text)) for text in cleaned]
+    uses = Counter(word for words in arabic_words for word in words)
+    commonest_first = [word for word, _ in uses.most_common()]
+    folded = dict(zip(commonest_first, fold("\n".join(commonest_first)).split("\n"), strict=False))
+
+    def has_any(wanted: set[str]) -> Array:
+        return np.array([not wanted.isdisjoint(words) for words in arabic_words])
+
+    has_latin = np.array([bool(_LATIN.search(text)) for text in cleaned])
+    kinds = {
+        "Latin script mixed in": has_latin & has_any(set(uses)),
         "Arabizi": np.array([bool(_ARABIZI.search(text)) for text in cleaned]),
-        "Dialect markers": np.array([not markers.isdisjoint(own) for own in words]),
-        "Ambiguous spellings": _rarer_spellings(words),
-        f"Over {_UNKNOWN_SHARE:.0%} unknown words": evidence.known_words < 1 - _UNKNOWN_SHARE,
+        "Dialect markers": has_any({word for word, form in folded.items() if form in _DIALECT}),
+        "Ambiguous spellings": has_any(_rarer_spellings(folded)),
+    }
+    if KNOWN_WORDS.name in audited.out_of_scope:
+        kinds[f"Over {_UNKNOWN_SHARE:.0%} unknown words"] = audited.out_of_scope[KNOWN_WORDS.name] < 1 - _UNKNOWN_SHARE
+    lengths = texts.word_counts
+    short, long = np.quantile(lengths, [0.25, 0.75]).astype(int)
+    kinds |= {
         f"Short (up to {short} words)": lengths <= short,
         f"Long (over {long} words)": lengths > long,
         "With an answer": texts.has_answer,
         "Without an answer": ~texts.has_answer,
     }
-    for encoder in [branch.representation for branch in model.branches if isinstance(branch.representation, Encoder)][
-        :1
-    ]:
-        pieces = encoder.reader.untruncated_lengths(texts)
-        found[f"Heavily split (over {_TOKENS_PER_WORD} tokens a word)"] = pieces - 2 > _TOKENS_PER_WORD * lengths
-        found["Truncated"] = pieces > encoder.settings.max_tokens
-    return found
+    if tokenised := next(model.ensemble.representations_with(SupportsTokenCounts), None):
+        n_tokens, is_truncated = tokenised.token_counts(texts)
+        kinds[f"Heavily split (over {_TOKENS_PER_WORD} tokens a word)"] = n_tokens > _TOKENS_PER_WORD * lengths
+        kinds[TRUNCATED] = is_truncated
+    return kinds
 
 
-def score(name: str, y: Array, chosen: Array, classes: int, others_right: Array) -> dict[str, Any]:
-    if not len(y):
-        return {"slice": name, "rows": 0}
-    hits = int((y == chosen).sum())
-    samples = np.nanmean(scores.resampled_f1(y, chosen[None], classes, 300), axis=(1, 2))
-    return {
-        "slice": name,
-        "rows": len(y),
-        "accuracy": hits / len(y),
-        "accuracy_interval": scores.share_interval(hits, len(y)),
-        "macro_f1": scores.macro_f1(y, chosen),
-        "macro_f1_interval": scores.interval(samples),
-        "accuracy_elsewhere": scores.mean(others_right),
-    }
-
-
-def measure(model: Model, evidence: Evidence, bare: Evidence | None) -> list[dict[str, Any]]:
-    """`bare` is the same file with its answers cut off."""
-    y, chosen, count = evidence.y, evidence.verdicts.chosen, len(evidence.classes)
-    found = [
-        score(name, y[inside], chosen[inside], count, evidence.right[~inside])
-        for name, inside in kinds(model, evidence).items()
-    ]
-    if bare is not None:
-        found.append(score(ANSWERS_CUT, bare.y, bare.verdicts.chosen, count, evidence.right))
-    return found
+def _rarer_spellings(folded: dict[str, str]) -> set[str]:
+    """The words that the file mostly spells otherwise. `folded` lists the commonest words first."""
+    usual_spelling: dict[str, str] = {}
+    return {word for word, form in folded.items() if usual_spelling.setdefault(form, word) != word}

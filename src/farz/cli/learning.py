@@ -3,17 +3,19 @@
 import logging
 import shutil
 from argparse import Namespace
-from typing import Any
 
+import farz
+from farz import exporting
 from farz.cli import options
-from farz.cli.output import is_first_process, number, percent, say, say_json, say_table, some
-from farz.errors import FarzError, TrainingError, require
-from farz.model.model import Model
-from farz.model.parts import ANSWERED
-from farz.model.storage.folder import check_target, load
+from farz.cli.output import first_few, number, percent, say, say_json, say_table
+from farz.errors import FarzError, TrainingError
+from farz.model.model import Model, load
+from farz.model.record import HeldOutScores, UpdateRecord
+from farz.model.storage.folder import check_target
+from farz.model.views import ANSWERED
 from farz.recipes import parse_setting
-from farz.training import train as fitting
-from farz.training import update as updating
+from farz.training.recalibrate import ROWS_TO_CALIBRATE_A_CLASS
+from farz.workers import is_first_process
 
 log = logging.getLogger(__name__)
 
@@ -22,27 +24,27 @@ def _view_name(view: str) -> str:
     return "answered texts" if view == ANSWERED else "bare questions"
 
 
-def _say_scores(scores: dict[str, Any]) -> None:
+def _say_scores(scores_by_view: dict[str, HeldOutScores]) -> None:
     say_table(
         ["rows", "macro-F1", "accuracy", "automatic", "of those right", "input"],
         [
             (
-                one["rows"],
-                number(one["macro_f1"]),
-                number(one["accuracy"]),
-                percent(one["automatic_share"]),
-                percent(one["automatic_precision"]),
+                scores["rows"],
+                number(scores["macro_f1"]),
+                number(scores["accuracy"]),
+                percent(scores["automatic_share"]),
+                percent(scores["automatic_precision"]),
                 _view_name(view),
             )
-            for view, one in scores.items()
-            if one["rows"]
+            for view, scores in scores_by_view.items()
+            if scores["rows"]
         ],
     )
 
 
 def _save(model: Model, args: Namespace) -> None:
     for name, view in model.views.items():
-        if why := view.calibration.evidence.why_none(model.policy.precision):
+        if why := view.calibration.calibration_set.why_no_threshold(model.policy.precision):
             log.warning("All %s will go to review: %s. Add labelled rows, or lower --precision.", _view_name(name), why)
     model.save(args.out, args.force)
     log.info("Saved the model in %s.", args.out)
@@ -54,7 +56,7 @@ def train(args: Namespace) -> None:
     checkpoints = out.with_name(f".{out.name}.farz-checkpoints")
     targets = {name: value for name in ("precision", "coverage") if (value := getattr(args, name)) is not None}
     try:
-        model = fitting.train(
+        model = farz.train(
             args.data,
             args.recipe,
             encoder=args.encoder,
@@ -86,30 +88,36 @@ def train(args: Namespace) -> None:
         f"precision of {model.policy.precision:.0%}:"
     )
     _say_scores(model.training["validation"])
-    trusted = next(iter(model.views.values())).calibration.trusted
-    if unscored := [model.classes.title(at) for at, held in enumerate(trusted) if not held]:
-        say(f"No row of these classes was held out, so they are not scored and always go to review: {some(unscored)}")
+    is_calibrated = next(iter(model.views.values())).calibration.is_calibrated
+    if unscored := [model.classes.title(position) for position, known in enumerate(is_calibrated) if not known]:
+        say(
+            f"No row of these classes was held out, so they are not scored and always go to "
+            f"review: {first_few(unscored)}"
+        )
 
 
 def add(args: Namespace) -> None:
     check_target(args.out, args.force)
     before = load(args.model)
-    model = updating.add(before, args.data, options.columns(args), args.descriptions)
+    model = farz.add(before, args.data, options.columns(args), args.descriptions)
     _save(model, args)
-    new = [model.classes.title(at) for at in range(len(before.classes), len(model.classes))]
-    say(f"Added {model.sizes.sum() - before.sizes.sum()} cases and {len(new)} new classes{': ' * bool(new)}{some(new)}")
+    update: UpdateRecord = {} if model is before else model.training["updates"][-1]
+    new = [model.classes.title(position) for position in range(len(before.classes), len(model.classes))]
+    say(f"Added {update.get('added', 0)} cases and {len(new)} new classes" + (f": {first_few(new)}" if new else ""))
+    if update.get("corrected"):
+        say(f"Of those cases, {update['corrected']} take the place of the same text under another label.")
     if new:
-        say(f"A new class goes to review until `farz calibrate` has seen {updating.ROWS_TO_TRUST} other rows of it.")
+        say(f"A new class goes to review until `farz calibrate` has seen {ROWS_TO_CALIBRATE_A_CLASS} other rows of it.")
 
 
 def remove(args: Namespace) -> None:
     check_target(args.out, args.force)
-    model = updating.remove(load(args.model), args.data, options.columns(args))
+    model = farz.remove(load(args.model), args.data, options.columns(args))
     _save(model, args)
     update = model.training["updates"][-1]
     say(
         f"Removed {update['removed']} cases from the retrieval memory; {update['not_found']} rows matched none.",
-        "The weights learned from them remain. To forget them wholly, train again without them.",
+        "The weights that training learned from them remain. To forget them wholly, train again without them.",
     )
 
 
@@ -119,7 +127,7 @@ def calibrate(args: Namespace) -> None:
     check_target(args.out, args.force)
     model = options.model_with_policy(args)
     if args.data:
-        model = updating.calibrate(model, args.data, options.columns(args))
+        model = farz.calibrate(model, args.data, options.columns(args))
     _save(model, args)
     say(f"Target precision {model.policy.precision:.0%}, coverage {model.policy.coverage:.0%}.")
     if args.data:
@@ -128,14 +136,10 @@ def calibrate(args: Namespace) -> None:
 
 def export(args: Namespace) -> None:
     check_target(args.out, args.force)
-    model = load(args.model)
-    if model.recipe.encoders:
-        require("export", "torch", "onnx", "onnxruntime")
-    from farz.exporting import export
-
-    model = export(model, args.int8, args.check, options.columns(args))
+    original = load(args.model)
+    model = exporting.export(original, args.int8, args.check, options.columns(args))
     _save(model, args)
-    if not model.recipe.encoders:
+    if model is original:
         say("This model has no encoder, so it already runs without PyTorch. It was copied as it is.")
         return
     check = model.training["export"]

@@ -11,8 +11,9 @@ from importlib import import_module
 
 from farz import progress
 from farz.cli import parser
-from farz.cli.output import inert, is_first_process
+from farz.cli.output import inert
 from farz.errors import FarzError
+from farz.workers import is_first_process
 
 
 class _Notes(logging.Handler):
@@ -71,4 +72,6 @@ def run() -> None:
     # Threads in NumPy need the interpreter back often and briefly, while another thread splits words.
     sys.setswitchinterval(0.0002)
     gc.set_threshold(100_000)  # rows are many small objects without cycles
-    sys.exit(main())
+    status = main()
+    gc.freeze()  # the process is ending, so a last search for garbage would only keep the user waiting
+    sys.exit(status)

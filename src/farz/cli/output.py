@@ -1,17 +1,11 @@
 """Printing. Users' text stays text: it cannot move the cursor or reorder a line."""
 
 import json
-import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def is_first_process() -> bool:
-    """Under torchrun or accelerate, only the first process prints and saves."""
-    return os.environ.get("RANK", "0") == "0" or "WORLD_SIZE" not in os.environ
 
 
 def inert(text: str) -> str:
@@ -24,7 +18,7 @@ def say(*lines: str) -> None:
 
 def say_json(content: Any) -> None:
     text = json.dumps(content, ensure_ascii=False, indent=2)
-    print(_CONTROLS.sub(lambda found: found[0] if found[0] == "\n" else f"\\u{ord(found[0]):04x}", text))
+    print(_CONTROLS.sub(lambda match: match[0] if match[0] == "\n" else f"\\u{ord(match[0]):04x}", text))
 
 
 def number(value: float | None) -> str:
@@ -35,12 +29,12 @@ def percent(value: float | None) -> str:
     return "-" if value is None else f"{value:.1%}"
 
 
-def title(entry: dict[str, Any]) -> str:
+def title(entry: Mapping[str, Any]) -> str:
     return f"{entry['label']} ({entry['name']})" if entry.get("name") else str(entry["label"])
 
 
-def some(items: Sequence[Any], most: int = 8) -> str:
-    return ", ".join(map(str, items[:most])) + (f" and {len(items) - most} more" if len(items) > most else "")
+def first_few(items: Sequence[Any], limit: int = 8) -> str:
+    return ", ".join(map(str, items[:limit])) + (f" and {len(items) - limit} more" if len(items) > limit else "")
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -7,7 +7,9 @@ from argparse import Namespace
 from contextlib import suppress
 
 from farz.cli import options
+from farz.data.loading import load_examples
 from farz.errors import FarzError, require
+from farz.model.explanation import CaseTexts
 
 log = logging.getLogger(__name__)
 
@@ -26,13 +28,18 @@ def serve(args: Namespace) -> None:
             f"Listening on {args.host} would open the service to others. Set FARZ_TOKEN to a long random secret first."
         )
     model = options.model_with_policy(args)
+    cases = None
+    if args.cases:
+        cases = CaseTexts.of(
+            model, load_examples(args.cases, model.input_columns(options.columns(args)), labelled=False)
+        )
     queue = ReviewQueue(args.review_db) if args.review_db else None
     app = create_app(
         model,
         token,
         [args.host, *args.allow_host] if token else args.allow_host,
         queue,
-        options.case_texts(args, model),
+        cases,
     )
     model.predict(["سؤال"])  # so that the first caller does not pay for warming up
     try:

@@ -1,170 +1,180 @@
-"""Texts as vectors. Heads use only what `Vectors` offers, so most work on n-grams and on encoders alike."""
+"""Texts as vectors. A head that uses only what `Vectors` offers works on n-grams and on encoders alike."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from farz.arrays import Array, scramble, unit
-from farz.components.representations.ngram_counts import compact
+from farz.arrays import Array, scramble, unit_length
 
-PROJECTED = 256
+EMBEDDING_SIZE = 256
+"""Sparse vectors are projected to this many numbers for retrieval: enough to rank cases, too few to read words from."""
 
 
-class Vectors(Protocol):
-    @property
-    def columns(self) -> Array:
-        """The model's features that these rows use. `dot` and `back` work on these alone."""
+class Vectors(ABC):
+    """A matrix of rows by features. `matrix()` is all that most heads need."""
 
-    @property
-    def width(self) -> int:
-        """How many features the model has."""
-
+    @abstractmethod
     def __len__(self) -> int: ...
 
-    def dot(self, weights: Array) -> Array:
-        """rows @ weights"""
-
-    def back(self, values: Array) -> Array:
-        """rows.T @ values"""
-
-    def gram(self, values: Array) -> Array:
-        """rows @ rows.T @ values, without ever forming the square matrix."""
+    @property
+    @abstractmethod
+    def n_features(self) -> int: ...
 
     def matrix(self) -> Any:
-        """The rows written out, for libraries that need them so."""
-
-    def sums(self, y: Array, classes: int) -> sparse.csr_array:
-        """The sum of each class's rows: the model's features by classes."""
+        """The rows as scikit-learn takes them: a NumPy array, or a SciPy CSR matrix."""
+        return self.active_matrix()
 
     @property
-    def projected(self) -> Array:
-        """Short unit vectors whose dot products stand for the rows' similarity."""
+    @abstractmethod
+    def embeddings(self) -> Array:
+        """Short, dense unit vectors whose dot products stand for the rows' similarity."""
 
-    def project(self, rows: Array) -> Array:
-        """`projected`, for these rows alone."""
+    def embeddings_of(self, rows: Array) -> Array:
+        return self.embeddings[rows]
 
+    def class_sums(self, y: Array, n_classes: int) -> sparse.csr_array:
+        """The sum of each class's rows: features by classes."""
+        return sparse.csr_array((class_membership(y, n_classes) @ self.matrix()).T)
 
-def membership(y: Array, classes: int) -> sparse.csr_array:
-    """Classes by rows, with a one where the row has the class."""
-    return sparse.csr_array((np.ones(len(y), np.float32), (y, np.arange(len(y)))), shape=(classes, len(y)))
+    @abstractmethod
+    def first_features(self, count: int) -> "Vectors":
+        """The same rows without the features that were added after the first `count`."""
+
+    # A batch of texts uses few of a million n-grams. The methods below work on those alone, which is far quicker.
+
+    @property
+    def active_features(self) -> Array:
+        """The features that the `active_` methods work on, in the order of their columns."""
+        return np.arange(self.n_features)
+
+    @abstractmethod
+    def active_matrix(self) -> Any:
+        """Rows by active features."""
+
+    def active_dot(self, weights: Array) -> Array:
+        """`active_matrix() @ weights`"""
+        return self.active_matrix() @ weights
+
+    def active_transposed_dot(self, values: Array) -> Array:
+        """`active_matrix().T @ values`"""
+        return self.active_matrix().T @ values
+
+    def gram_dot(self, values: Array) -> Array:
+        """`matrix() @ matrix().T @ values`, without ever forming the square matrix."""
+        return self.active_dot(self.active_transposed_dot(values))
 
 
 @dataclass(frozen=True)
-class Factored:
-    """The matrix [words @ parts, pairs], kept as its factors.
+class DenseVectors(Vectors):
+    """Vectors in a NumPy array. The built-in heads do best where each row has a length of about one."""
 
-    Character n-grams depend only on the word, so they are cut, weighted and scored once for each distinct word
-    and not once for each occurrence.
-    """
+    values: Array
+    """Rows by features."""
+    unscaled: Array | None = None
+    """The vectors before they were centred and scaled, if they were."""
+    logits: Array | None = None
+    """From a classification layer that was tuned with the encoder: rows by passes by classes."""
 
-    words: sparse.csr_array
-    parts: sparse.csr_array
-    pairs: sparse.csr_array
-    columns: Array
-    spread_parts: sparse.csr_array
-    spread_pairs: sparse.csr_array
-    width: int
-    known: Array
-    """For each row, the share of its words and of its word pairs that the model knows."""
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", np.asarray(self.values, np.float32))
 
     def __len__(self) -> int:
-        return self.words.shape[0]
+        return len(self.values)
 
-    def dot(self, weights: Array) -> Array:
-        cut = self.parts.shape[1]
-        return self.words @ (self.parts @ weights[:cut]) + self.pairs @ weights[cut:]
+    @property
+    def n_features(self) -> int:
+        return self.values.shape[1]
 
-    @cached_property
-    def _by_feature(self) -> tuple[sparse.csr_array, sparse.csr_array]:
-        """Stored this way round, a product walks its large operand in order and jumps only in the small one."""
-        return self.words.T.tocsr(), self.pairs.T.tocsr()
-
-    def back(self, values: Array) -> Array:
-        words, pairs = self._by_feature
-        return np.vstack([self.parts.T @ (words @ values), pairs @ values])
-
-    def gram(self, values: Array) -> Array:
-        words, pairs = self._by_feature
-        result = words.T @ (self.parts @ (self.parts.T @ (words @ values)))
-        result += pairs.T @ (pairs @ values)
-        return result
-
-    def matrix(self) -> Any:
-        rows = sparse.hstack([self.words @ self.parts, self.pairs], format="csr")
-        return sparse.csr_matrix((rows.data, rows.indices.astype(np.int32), rows.indptr.astype(np.int32)), rows.shape)
-
-    def sums(self, y: Array, classes: int) -> sparse.csr_array:
-        rows = membership(y, classes)
-        used = sparse.hstack([(rows @ self.words) @ self.parts, rows @ self.pairs], format="csr")
-        return sparse.csr_array((used.data, self.columns[used.indices], used.indptr), (classes, self.width)).T.tocsr()
-
-    @cached_property
-    def projected(self) -> Array:
-        return unit(self.words @ self.spread_parts.toarray() + self.spread_pairs.toarray())
-
-    def project(self, rows: Array) -> Array:
-        words, lexicon = compact(self.words[rows])
-        return unit(words @ self.spread_parts[lexicon].toarray() + self.spread_pairs[rows].toarray())
-
-
-def spread(rows: sparse.csr_array, keys: Array, weights: Array | float = 1.0) -> sparse.csr_array:
-    """Send each column, by its key and with a sign, to one of a few dimensions. Hundreds share each of them."""
-    mixed = scramble(keys.astype(np.uint64))
-    signed = np.where(mixed >> np.uint64(63), weights, -weights).astype(np.float32)
-    places = (mixed % np.uint64(PROJECTED)).astype(np.int32)
-    return sparse.csr_array(
-        (rows.data * signed[rows.indices], places[rows.indices], rows.indptr), (rows.shape[0], PROJECTED)
-    )
-
-
-@dataclass(frozen=True)
-class Dense:
-    """An encoder's vectors. Linear heads see them centred and at unit length, the papers' heads as they come."""
-
-    passes: Array
-    """Rows by passes by dimensions. There are several passes where dropout stays on."""
-    centre: Array
-    whitening: Array | None = None
-    layer: Array | None = None
-    """The classification layer that was tuned with the encoder: dimensions, then the bias, by classes."""
-
-    @cached_property
+    @property
     def raw(self) -> Array:
-        return self.passes.mean(axis=1)
+        """The vectors as their source gave them, which is what the papers' heads read."""
+        return self.values if self.unscaled is None else self.unscaled
 
     @cached_property
-    def projected(self) -> Array:
-        centred = (self.raw - self.centre) * self.raw.any(axis=1, keepdims=True)
-        return unit(centred if self.whitening is None else centred @ self.whitening)
+    def embeddings(self) -> Array:
+        return unit_length(self.values) if self.unscaled is None else self.values
 
-    def project(self, rows: Array) -> Array:
-        return self.projected[rows]
+    def active_matrix(self) -> Array:
+        return self.values
 
-    @property
-    def width(self) -> int:
-        return self.passes.shape[2]
+    def first_features(self, count: int) -> "DenseVectors":
+        return DenseVectors(self.values[:, :count])
 
-    @property
-    def columns(self) -> Array:
-        return np.arange(self.width)
+    def take(self, rows: Array) -> "DenseVectors":
+        return DenseVectors(self.values[rows], None if self.unscaled is None else self.unscaled[rows])
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """The rows of all the parts, for a head to learn from. Their logits are not kept."""
+        unscaled = None if parts[0].unscaled is None else np.concatenate([part.raw for part in parts])
+        return cls(np.concatenate([part.values for part in parts]), unscaled)
+
+
+class SparseVectors(Vectors):
+    """Vectors in a SciPy sparse matrix, such as scikit-learn's vectorisers give."""
+
+    def __init__(self, values: Any) -> None:
+        self.values = for_scikit_learn(sparse.csr_array(values, dtype=np.float32))
 
     def __len__(self) -> int:
-        return len(self.passes)
+        return self.values.shape[0]
 
-    def dot(self, weights: Array) -> Array:
-        return self.projected @ weights
+    @property
+    def n_features(self) -> int:
+        return self.values.shape[1]
 
-    def back(self, values: Array) -> Array:
-        return self.projected.T @ values
+    @cached_property
+    def _compacted(self) -> tuple[sparse.csr_array, Array]:
+        return without_empty_columns(self.values)
 
-    def gram(self, values: Array) -> Array:
-        return self.dot(self.back(values))
+    @cached_property
+    def embeddings(self) -> Array:
+        return unit_length(random_projection(*self._compacted).toarray())
 
     def matrix(self) -> Any:
-        return self.projected
+        return self.values
 
-    def sums(self, y: Array, classes: int) -> sparse.csr_array:
-        return sparse.csr_array((membership(y, classes) @ self.projected).T)
+    @property
+    def active_features(self) -> Array:
+        return self._compacted[1]
+
+    def active_matrix(self) -> Any:
+        return for_scikit_learn(self._compacted[0])
+
+    def first_features(self, count: int) -> "SparseVectors":
+        return SparseVectors(self.values[:, :count])
+
+
+def class_membership(y: Array, n_classes: int) -> sparse.csr_array:
+    """Classes by rows, with a one where the row has the class."""
+    return sparse.csr_array((np.ones(len(y), np.float32), (y, np.arange(len(y)))), shape=(n_classes, len(y)))
+
+
+def without_empty_columns(matrix: sparse.csr_array) -> tuple[sparse.csr_array, Array]:
+    """The matrix without its empty columns, and the columns that stay."""
+    is_used = np.zeros(matrix.shape[1], bool)
+    is_used[matrix.indices] = True
+    kept = np.flatnonzero(is_used)
+    indices = (np.cumsum(is_used, dtype=np.int32) - 1)[matrix.indices]
+    return sparse.csr_array((matrix.data, indices, matrix.indptr), (matrix.shape[0], len(kept))), kept
+
+
+def for_scikit_learn(matrix: sparse.csr_array) -> sparse.csr_matrix:
+    """Its linear solvers take 32-bit indices only."""
+    indices, indptr = (part.astype(np.int32, copy=False) for part in (matrix.indices, matrix.indptr))
+    return sparse.csr_matrix((matrix.data, indices, indptr), matrix.shape)
+
+
+def random_projection(rows: sparse.csr_array, keys: Array, weights: Array | float = 1.0) -> sparse.csr_array:
+    """Send each column, by its key and with a sign, to one of a few dimensions. Hundreds share each of them."""
+    hashes = scramble(keys.astype(np.uint64))
+    signed = np.where(hashes >> np.uint64(63), weights, -weights).astype(np.float32)
+    dimensions = (hashes % np.uint64(EMBEDDING_SIZE)).astype(np.int32)
+    return sparse.csr_array(
+        (rows.data * signed[rows.indices], dimensions[rows.indices], rows.indptr), (rows.shape[0], EMBEDDING_SIZE)
+    )

@@ -1,1 +1,1 @@
-"""Tables in and out, Arabic text, question and answer, folds and checks."""
+"""Tables in and out, and the examples, labels and folds that are made from them."""

@@ -1,54 +1,112 @@
 """What is in a file and what is wrong with it. Rows are named by id and never quoted."""
 
 from collections import Counter, defaultdict
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from farz.data.examples import Dataset
-from farz.data.labels import Classes, near_identical
+from farz.data.examples import Examples, Id
+from farz.data.labels import Label, near_identical
+from farz.data.targets import Labelled
 from farz.metrics.scores import BANDS, bands
+from farz.results import OMIT_IF_NONE, Record
 
 
-def check(data: Dataset, test: Dataset | None = None) -> dict[str, Any]:
-    rows, skipped = data.usable()
-    classes = Classes([], []).extended(rows.labels, rows.names)
-    y = classes.positions(rows.labels)
-    sizes = np.bincount(y)
-    band = bands(sizes)
-    same: defaultdict[int, list[int]] = defaultdict(list)
-    for row, key in enumerate(np.where(rows.texts.has_question, rows.texts.question_keys, rows.texts.keys).tolist()):
-        same[key].append(row)
-    repeats = [
-        {"ids": [rows.ids[row] for row in group], "labels": [classes.labels[at] for at in sorted(set(y[group]))]}
-        for group in same.values()
-        if len(group) > 1
-    ]
-    found = {
-        "rows": len(data),
-        "usable_rows": len(rows),
-        "rows_without_text": skipped["without_text"],
-        "rows_without_label": skipped["without_label"],
-        "answered_share": float(rows.texts.has_answer.mean()),
-        "median_words": int(np.median(rows.texts.word_counts)),
-        "bands": {
-            name: {"classes": int((band == name).sum()), "rows": int(sizes[band == name].sum())} for name in BANDS
+@dataclass(frozen=True)
+class BandSize(Record):
+    classes: int
+    rows: int
+
+
+@dataclass(frozen=True)
+class ClassSize(Record):
+    label: Label
+    name: str | None
+    rows: int
+    band: str
+
+
+@dataclass(frozen=True)
+class Repeat(Record):
+    """Rows that ask the same question, and the labels that they have between them."""
+
+    ids: list[Id]
+    labels: list[Label]
+
+
+@dataclass(frozen=True)
+class Overlap(Record):
+    rows: int
+    overlap: int
+    ids: list[Id]
+    """The test rows whose question is also in the training file."""
+
+
+@dataclass(frozen=True)
+class DataCheck(Record):
+    rows: int
+    usable_rows: int
+    rows_without_text: int
+    rows_without_label: int
+    answered_share: float
+    median_words: int
+    bands: dict[str, BandSize]
+    classes: list[ClassSize]
+    repeated_rows: int
+    repeats: list[Repeat]
+    conflicts: list[Repeat]
+    similar_labels: list[list[Label]]
+    repeated_ids: list[Id]
+    test: Overlap | None = field(default=None, metadata=OMIT_IF_NONE)
+
+
+def check(examples: Examples, test: Examples | None = None) -> DataCheck:
+    usable, skipped = examples.usable()
+    labelled = Labelled.of(usable)
+    classes, sizes = labelled.classes, labelled.class_sizes
+    band_of_class = bands(sizes)
+    repeats, conflicts = _repeats(labelled)
+    return DataCheck(
+        rows=len(examples),
+        usable_rows=len(usable),
+        rows_without_text=skipped["without_text"],
+        rows_without_label=skipped["without_label"],
+        answered_share=float(usable.texts.has_answer.mean()),
+        median_words=int(np.median(usable.texts.word_counts)),
+        bands={
+            band: BandSize(int((band_of_class == band).sum()), int(sizes[band_of_class == band].sum()))
+            for band in BANDS
         },
-        "classes": [
-            {"label": classes.labels[at], "name": classes.names[at], "rows": int(sizes[at]), "band": str(band[at])}
+        classes=[
+            ClassSize(classes.labels[at], classes.names[at], int(sizes[at]), str(band_of_class[at]))
             for at in np.argsort(-sizes, kind="stable")
         ],
-        "repeated_rows": sum(len(group["ids"]) - 1 for group in repeats),
-        "repeats": repeats,
-        "conflicts": [group for group in repeats if len(group["labels"]) > 1],
-        "similar_labels": near_identical(classes.labels),
-        "repeated_ids": [id for id, count in Counter(data.ids).items() if count > 1 and id is not None],
-    }
-    if test is not None:
-        shared = np.isin(test.texts.question_keys, rows.texts.question_keys) & test.texts.has_question
-        found["test"] = {
-            "rows": len(test),
-            "overlap": int(shared.sum()),
-            "ids": [test.ids[row] for row in np.flatnonzero(shared)],
-        }
-    return found
+        repeated_rows=sum(len(repeat.ids) - 1 for repeat in repeats),
+        repeats=repeats,
+        conflicts=conflicts,
+        similar_labels=near_identical(classes.labels),
+        repeated_ids=[id for id, count in Counter(examples.ids).items() if count > 1 and id is not None],
+        test=None if test is None else _overlap(usable, test),
+    )
+
+
+def _repeats(labelled: Labelled) -> tuple[list[Repeat], list[Repeat]]:
+    """The repeated questions, and those of them whose rows disagree about the label."""
+    examples, classes = labelled.examples, labelled.classes
+    rows_by_question: defaultdict[int, list[int]] = defaultdict(list)
+    for row, key in enumerate(examples.texts.repeat_keys.tolist()):
+        rows_by_question[key].append(row)
+    repeats, conflicts = [], []
+    for rows in rows_by_question.values():
+        if len(rows) > 1:
+            label_sets = {frozenset(classes.positions(examples.labels[row]).tolist()) for row in rows}
+            labels = [classes.labels[position] for position in sorted(frozenset().union(*label_sets))]
+            repeats.append(Repeat([examples.ids[row] for row in rows], labels))
+            if len(label_sets) > 1:
+                conflicts.append(repeats[-1])
+    return repeats, conflicts
+
+
+def _overlap(train: Examples, test: Examples) -> Overlap:
+    shared = np.isin(test.texts.question_keys, train.texts.question_keys) & test.texts.has_question
+    return Overlap(len(test), int(shared.sum()), [test.ids[row] for row in np.flatnonzero(shared)])

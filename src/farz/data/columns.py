@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from farz.errors import DataError
-from farz.text.normalising import fold
+from farz.text.folding import fold
+
+_LONGEST_NAME = 200
+"""A longer cell is a patient's text, and not worth normalising as a possible column name."""
 
 
 def _key(name: Any) -> str:
@@ -30,7 +33,16 @@ _USUAL = {
 
 @dataclass(frozen=True)
 class Columns:
-    """The names that the user gave. Where one is None, the usual names are looked for."""
+    """The names of a table's columns. Where one is None, the usual names are looked for.
+
+    Args:
+        text: The column of questions.
+        answer: The column of doctors' answers.
+        label: The column of classes.
+        id: The column of ids, which come back in predictions and reports.
+        group: A column, such as a patient's number, whose equal values must stay in one fold.
+        sheet: The sheet to read, in a workbook with several tables.
+    """
 
     text: str | None = None
     answer: str | None = None
@@ -39,24 +51,40 @@ class Columns:
     group: str | None = None
     sheet: str | None = None
 
+    def __post_init__(self) -> None:
+        for role, name in vars(self).items():
+            if not isinstance(name, str | int | None):  # a frame's columns may be numbered
+                raise DataError(f"Columns({role}=...) takes the name of one column, not {type(name).__name__}.")
+
+    @classmethod
+    def of(cls, columns: object) -> "Columns":
+        """The `columns` argument of a public function, checked."""
+        if columns is None:
+            return cls()
+        if not isinstance(columns, cls):
+            raise DataError(
+                f'columns must be a farz.Columns, such as farz.Columns(text="body"), not {type(columns).__name__}.'
+            )
+        return columns
+
     def _given(self) -> dict[str, str]:
-        return {role: name for role, name in vars(self).items() if name and role != "sheet"}
+        return {role: str(name) for role, name in vars(self).items() if name not in (None, "") and role != "sheet"}
 
     def _matches(self, header: Sequence[Any]) -> dict[str, list[int]]:
-        keys = [_key(cell) if len(str(cell)) < 200 else "" for cell in header]
+        keys = [_key(cell) if len(str(cell)) < _LONGEST_NAME else "" for cell in header]
         matches = {
             role: [at for at, cell in enumerate(header) if cell == name]
             or [at for at, key in enumerate(keys) if key and key == _key(name)]
             for role, name in self._given().items()
         }
-        taken = {at for role, found in matches.items() if role != "group" for at in found}
+        taken = {at for role, places in matches.items() if role != "group" for at in places}
         for role, usual in _USUAL.items():
             matches.setdefault(role, [at for at, key in enumerate(keys) if key in usual and at not in taken])
         return matches
 
     def likeness(self, row: Sequence[Any]) -> int:
         """How many of the columns this row names, were it the header."""
-        return sum(bool(found) for found in self._matches(row).values())
+        return sum(bool(places) for places in self._matches(row).values())
 
     def names_text(self, row: Sequence[Any]) -> bool:
         return bool(self._matches(row)["text"])
@@ -65,22 +93,22 @@ class Columns:
         """The position of each role's column. With both a label and a category, the category is its `name`."""
         matches = self._matches(header)
         category = matches.pop("category")
-        if not self.label and not matches["label"]:
+        if "label" not in self._given() and not matches["label"]:
             matches["label"] = category
         elif len(category) == 1 and len(matches["label"]) == 1 and _key(header[matches["label"][0]]) in _USUAL["label"]:
             matches["name"] = category
         if not labelled:
-            matches = {role: found for role, found in matches.items() if role not in ("label", "name")}
+            matches = {role: places for role, places in matches.items() if role not in ("label", "name")}
         given = self._given()
-        for role, found in matches.items():
-            if len(found) > 1:
-                names = " and ".join(repr(header[at]) for at in found)
-                remedy = f"Choose one with --{role}-column" if len({header[at] for at in found}) > 1 else "Rename one"
+        for role, places in matches.items():
+            if len(places) > 1:
+                names = " and ".join(repr(header[at]) for at in places)
+                remedy = f"Choose one with --{role}-column" if len({header[at] for at in places}) > 1 else "Rename one"
                 raise DataError(f"{source}: the {role} could be in {names}. {remedy}.")
-            if not found and (role in given or role in ("text", "label")):
+            if not places and (role in given or role in ("text", "label")):
                 wanted = f"column named {given[role]!r}" if role in given else f"{role} column"
                 raise DataError(f"{source} has no {wanted}. {_describe(header)} Name the column with --{role}-column.")
-        positions = {role: found[0] for role, found in matches.items() if found}
+        positions = {role: places[0] for role, places in matches.items() if places}
         if positions.get("label", -1) in (positions["text"], positions.get("answer")):
             raise DataError(f"{source}: one column cannot be both the label and the input. Name two different ones.")
         return positions

@@ -10,29 +10,34 @@ from farz.arrays import Array
 from farz.data.texts import Texts
 
 NEVER_HELD_OUT = -1
+"""The fold of a row that always trains."""
 
 
-def bundles(texts: Texts, groups: Sequence[str | None]) -> Array:
-    """A number for each row, shared by the rows that must stay together."""
-    keys = np.where(texts.has_question, texts.question_keys, texts.keys)
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    leaders: dict[str, int] = {}
-    by_group = [row if group is None else leaders.setdefault(group, row) for row, group in enumerate(groups)]
-    rows = np.arange(len(keys))
-    links = (np.concatenate([rows, rows]), np.concatenate([first[inverse], by_group]))
-    return connected_components(coo_array((np.ones(2 * len(rows)), links), shape=(len(rows),) * 2), directed=False)[1]
+def group_numbers(texts: Texts, groups: Sequence[str | None]) -> Array:
+    """A number for each row, shared by rows that are linked by a repeated question or by the user's group."""
+    _, first_of_key, key_numbers = np.unique(texts.repeat_keys, return_index=True, return_inverse=True)
+    first_of_group: dict[str, int] = {}
+    same_group = [row if group is None else first_of_group.setdefault(group, row) for row, group in enumerate(groups)]
+    rows = np.arange(len(texts))
+    links = (np.concatenate([rows, rows]), np.concatenate([first_of_key[key_numbers], same_group]))
+    graph = coo_array((np.ones(2 * len(rows)), links), shape=(len(rows), len(rows)))
+    return connected_components(graph, directed=False)[1]
 
 
-def assign(y: Array, bundle: Array, folds: int, seed: int) -> Array:
+def assign_folds(y: Array, groups: Array, n_folds: int, seed: int) -> Array:
     """Each row's fold. A class that would fall wholly in one fold is never held out, so that it always trains."""
-    sizes = np.bincount(y)
-    # A bundle goes with its rarest class. Dealing class after class spreads each as evenly as it can be.
-    by_rarity = np.lexsort((y, sizes[y]))
-    _, first = np.unique(bundle[by_rarity], return_index=True)
-    deal = np.lexsort((np.random.default_rng(seed).random(len(first)), y[by_rarity[first]]))
-    fold_of_bundle = np.empty(len(first), np.int64)
-    fold_of_bundle[deal] = np.arange(len(first)) % folds
-    spread = np.zeros((len(sizes), folds), bool)
-    spread[y, fold_of_bundle[bundle]] = True
-    fold_of_bundle[bundle[spread.sum(axis=1)[y] == 1]] = NEVER_HELD_OUT
-    return fold_of_bundle[bundle]
+    class_sizes = np.bincount(y)
+    # A group goes with its rarest class. Dealing class after class spreads each as evenly as it can be.
+    rarest_first = np.lexsort((y, class_sizes[y]))
+    _, first_of_group = np.unique(groups[rarest_first], return_index=True)
+    n_groups = len(first_of_group)
+    class_of_group = y[rarest_first[first_of_group]]
+    dealing_order = np.lexsort((np.random.default_rng(seed).random(n_groups), class_of_group))
+    fold_of_group = np.empty(n_groups, np.int64)
+    fold_of_group[dealing_order] = np.arange(n_groups) % n_folds
+
+    class_is_in_fold = np.zeros((len(class_sizes), n_folds), bool)
+    class_is_in_fold[y, fold_of_group[groups]] = True
+    in_one_fold_only = class_is_in_fold.sum(axis=1) == 1
+    fold_of_group[groups[in_one_fold_only[y]]] = NEVER_HELD_OUT
+    return fold_of_group[groups]

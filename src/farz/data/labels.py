@@ -13,12 +13,14 @@ import numpy as np
 
 from farz.arrays import Array
 from farz.data.texts import is_missing
-from farz.errors import DataError
-from farz.text.normalising import INVISIBLE, fold
+from farz.errors import DataError, unknown_name
+from farz.text.characters import INVISIBLE
+from farz.text.folding import fold
 
 Label = str | int
 _INVISIBLE = re.compile(f"[{INVISIBLE}]".replace("\u200b-\u200f", "\u200b\u200e\u200f"))  # joiners spell Persian
 _INTEGER = re.compile(r"(-?(?:[0\u0660\u06f0]|(?![0\u0660\u06f0])\d{1,18}))(?:[.,]0)?")
+_TIDY_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _NO_VALUE = {"", "#n/a", "n/a", "null", "nan", "-", "?", "؟"}
 _GUARDED_FORMULA = re.compile(r"^'(?=[=+\-@])")
 
@@ -57,10 +59,11 @@ def near_identical(labels: Iterable[Label]) -> list[list[Label]]:
 
 @dataclass(frozen=True)
 class Classes:
-    """The classes in the one order that every score follows."""
+    """The classes in the one order that every score follows. A class's place in it is its position."""
 
     labels: list[Label]
     names: list[str | None]
+    """Where a table has both `label` and `category`, each label's category."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -82,7 +85,7 @@ class Classes:
                     "learn with --label-column and rename the other."
                 )
         new = {label for label in labels if label is not None and label not in self._positions}
-        whole = all(_INTEGER.fullmatch(label) for label in new) and all(isinstance(old, int) for old in self.labels)
+        whole = all(map(_TIDY_INTEGER.fullmatch, new)) and all(isinstance(old, int) for old in self.labels)
         added: list[Label] = [*sorted(map(int, new))] if whole else [*sorted(new)]
         titles = [named[str(label)].most_common(1)[0][0] if str(label) in named else None for label in added]
         return Classes(self.labels + added, self.names + titles)
@@ -95,12 +98,26 @@ class Classes:
 
     def positions(self, labels: Iterable[str | None]) -> Array:
         """Each label's place in the order, found by label or by name; -1 for one that is not here."""
-        return np.array([self._positions.get(label or "", -1) for label in labels], np.int64)
+        return np.array([-1 if label is None else self._positions.get(label, -1) for label in labels], np.int64)
+
+    def find(self, label: object) -> int:
+        """The position of a class as a user named it in a setting, a rule or a mapping; -1 if it is not here."""
+        exact = self._positions.get(str(label), -1)
+        return exact if exact >= 0 else int(self.positions([tidy(label)])[0])
+
+    def require(self, labels: Iterable[object], where: str) -> list[int]:
+        """The positions of the classes that a user named in `where`. An unknown class is an error."""
+        positions = []
+        for label in labels:
+            if (position := self.find(label)) < 0:
+                raise unknown_name(f"class in {where}:", label, map(self.title, range(len(self))))
+            positions.append(position)
+        return positions
 
     def title(self, position: int) -> str:
         """How to call a class in a report."""
         return self.names[position] or str(self.labels[position])
 
-    def spoken(self, position: int) -> str:
-        """The class's title, unless that is only a number."""
+    def name_in_words(self, position: int) -> str:
+        """The class's title, unless that is only a number, which says nothing about the texts."""
         return "" if _INTEGER.fullmatch(title := self.title(position)) else title

@@ -1,38 +1,28 @@
-"""Any supported file or data frame as a header and a stream of rows."""
+"""Any supported file or table in memory as a header and a stream of rows."""
 
 import csv
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from farz.data.columns import Columns
+from farz.data.in_memory import table_in_memory
+from farz.data.table import Row, Table
 from farz.errors import DataError
 
-Row = Sequence[Any]
 _HEADER_WITHIN = 30
+"""Titles and notes may fill this many rows above the header."""
 _ENCODINGS = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "cp1256": "cp1256"}
 _NO_DELIMITER = "\x1f"
 
 
-@dataclass(frozen=True)
-class Table:
-    source: str
-    header: list[str]
-    rows: Iterator[tuple[int, Row]]
-    """Each data row, with its number as a spreadsheet or an editor shows it."""
-
-
 def open_table(data: Any, columns: Columns) -> Table:
-    """`data` is a path, or a pandas or Polars frame."""
-    if hasattr(data, "iter_rows") or hasattr(data, "itertuples"):
-        rows = data.iter_rows() if hasattr(data, "iter_rows") else data.itertuples(index=False, name=None)
-        return Table("The data frame", [str(name) for name in data.columns], enumerate(rows))
+    """`data` is a file's path, or a table in memory."""
     if not isinstance(data, str | os.PathLike):
-        raise DataError(f"Expected a file's path or a pandas or Polars frame, not {type(data).__name__}.")
+        return table_in_memory(data)
     path = Path(data)
     if not path.is_file():
         raise DataError(f"There is no file at {path}. Check the path.")

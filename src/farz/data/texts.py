@@ -1,9 +1,11 @@
-"""Consultations: questions, each with or without a doctor's answer."""
+"""The input side of examples: questions, each with an optional answer and optional context."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date, time, timedelta
 from functools import cached_property
 from itertools import chain
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -11,10 +13,13 @@ import numpy as np
 from farz.arrays import Array, hash_sequences, scramble
 from farz.errors import DataError
 from farz.text import template
+from farz.text.normaliser import Normaliser, latest
 from farz.text.words import Words
 
 MAX_CHARACTERS = 100_000
+"""The longest question and answer together. It is far above any real one, and bounds what one row can cost."""
 BATCH_ROWS = 20_000
+"""How many rows are scored at once, which bounds memory."""
 
 
 def check_length(length: int, where: str) -> None:
@@ -29,42 +34,95 @@ def is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ in ("NAType", "NaTType") or bool(value != value)
 
 
+def cell_text(value: Any, where: str) -> str:
+    """A cell as text. A row or any other object is refused: its printed form could carry a label into the input."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list | tuple | np.ndarray) and len(value) == 1:  # a row of a table with one column
+        return cell_text(value[0], where)
+    if not isinstance(value, Iterable):
+        if is_missing(value):
+            return ""
+        if isinstance(value, Number | np.generic | date | time | timedelta):  # what a spreadsheet makes of some cells
+            return str(value)
+    raise DataError(
+        f"{where} is not a text: its type is {type(value).__name__}. "
+        "Pass the texts alone, or a table with named columns."
+    )
+
+
 @dataclass(frozen=True)
 class Texts:
+    """What a representation reads. It never holds a label."""
+
     questions: list[str]
     answers: list[str]
     """An empty string where there is no answer."""
+    context: Mapping[str, Array] = field(default_factory=dict)
+    """Further inputs by name, such as an age, each with one entry for each row."""
+    normaliser: Normaliser = field(default_factory=latest)
 
     @classmethod
     def parse(cls, texts: Iterable[Any]) -> "Texts":
         """Split texts that may be in AbjadMed's template. A missing value counts as an empty text."""
-        parsed = cls([], [])
+        questions, answers = [], []
         for number, value in enumerate(texts):
-            text = value if isinstance(value, str) else "" if is_missing(value) else str(value)
-            check_length(len(text), f"Text {number} (counting from 0)")
+            where = f"Text {number} (counting from 0)"
+            text = cell_text(value, where)
+            check_length(len(text), where)
             question, answer = template.split(text)
-            parsed.questions.append(question)
-            parsed.answers.append(answer)
-        return parsed
+            questions.append(question)
+            answers.append(answer)
+        return cls(questions, answers)
 
     def __len__(self) -> int:
         return len(self.questions)
 
     def __add__(self, other: "Texts") -> "Texts":
-        joined = Texts(self.questions + other.questions, self.answers + other.answers)
-        if "words" in self.__dict__:
-            joined.__dict__["words"] = self.words + other.words
+        context = {
+            name: np.concatenate([self.context_values(name), other.context_values(name)])
+            for name in {**self.context, **other.context}
+        }
+        joined = Texts(self.questions + other.questions, self.answers + other.answers, context, self.normaliser)
+        if self._has_words:
+            joined._set_words(self.words + other.normalised_by(self.normaliser).words)
         return joined
 
     def text(self, row: int) -> str:
-        """One consultation as a single string: the question alone, or the template if it has an answer."""
+        """One row as a single string: the question alone, or the template if it has an answer."""
         question, answer = self.questions[row], self.answers[row]
         return template.join(question, answer) if answer else question
 
+    def normalised(self) -> list[str]:
+        """Each row's question and answer as one string, with contact details masked and the spelling folded."""
+        pairs = zip(self.questions, self.answers, strict=True)
+        return [self.normaliser.normalise(f"{question}\n{answer}") for question, answer in pairs]
+
+    def context_values(self, name: str) -> Array:
+        """One kind of context for each row, with None where it was not given."""
+        return self.context[name] if name in self.context else np.full(len(self), None)
+
+    def with_context(self, name: str, values: Array) -> "Texts":
+        extended = replace(self, context={**self.context, name: values})
+        if self._has_words:
+            extended._set_words(self.words)
+        return extended
+
+    def normalised_by(self, normaliser: Normaliser) -> "Texts":
+        return self if normaliser == self.normaliser else replace(self, normaliser=normaliser)
+
     @cached_property
     def words(self) -> Words:
-        """Two texts for each consultation: its question, then its answer."""
-        return Words.of(chain.from_iterable(zip(self.questions, self.answers, strict=True)))
+        """Two sequences of words for each row: its question, then its answer."""
+        return Words.of(chain.from_iterable(zip(self.questions, self.answers, strict=True)), self.normaliser)
+
+    # Splitting words is the costly step, so texts that are made from others inherit the words where those are known.
+    @property
+    def _has_words(self) -> bool:
+        return "words" in self.__dict__
+
+    def _set_words(self, words: Words) -> None:
+        self.__dict__["words"] = words
 
     @property
     def has_question(self) -> Array:
@@ -89,19 +147,26 @@ class Texts:
 
     @property
     def keys(self) -> Array:
-        """A hash of each normalised consultation. Without an answer it equals the question's."""
+        """A hash of each normalised row. Without an answer it equals the question's."""
         return self._hashes[0::2] + scramble(self._hashes[1::2])
 
-    def take(self, rows: Array, bare: Array | bool = False) -> "Texts":
-        """Those rows, without the answer where `bare` is true."""
-        cut = np.broadcast_to(bare, len(rows))
-        picked = rows.tolist()
-        answers = ["" if gone else self.answers[row] for row, gone in zip(picked, cut.tolist(), strict=True)]
-        taken = Texts([self.questions[row] for row in picked], answers)
-        if "words" in self.__dict__:
-            parts = np.column_stack([2 * rows, 2 * rows + 1]).ravel()
-            emptied = np.column_stack([np.zeros(len(rows), bool), cut]).ravel()
-            taken.__dict__["words"] = self.words.take(parts, emptied)
+    @property
+    def repeat_keys(self) -> Array:
+        """Equal for rows that repeat a question, whatever their answers. A row without one goes by its answer."""
+        return np.where(self.has_question, self.question_keys, self.keys)
+
+    def take(self, rows: Array, cut_answers: Array | bool = False) -> "Texts":
+        """Those rows, without the answer where `cut_answers` is true."""
+        is_cut = np.broadcast_to(cut_answers, len(rows))
+        numbers = rows.tolist()
+        questions = [self.questions[row] for row in numbers]
+        answers = ["" if cut else self.answers[row] for row, cut in zip(numbers, is_cut.tolist(), strict=True)]
+        context = {name: values[rows] for name, values in self.context.items()}
+        taken = Texts(questions, answers, context, self.normaliser)
+        if self._has_words:
+            sequences = np.column_stack([2 * rows, 2 * rows + 1]).ravel()
+            emptied = np.column_stack([np.zeros(len(rows), bool), is_cut]).ravel()
+            taken._set_words(self.words.take(sequences, emptied))
         return taken
 
     def batches(self) -> Iterator[tuple[Array, "Texts"]]:
@@ -111,4 +176,4 @@ class Texts:
             yield rows, self if len(rows) == len(self) else self.take(rows)
 
     def without_answers(self) -> "Texts":
-        return self.take(np.arange(len(self)), bare=True)
+        return self.take(np.arange(len(self)), cut_answers=True)

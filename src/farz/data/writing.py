@@ -30,6 +30,12 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
 
 
+def protect_input(source: Path, *outputs: Path) -> None:
+    for out in outputs:
+        if out.exists() and source.exists() and out.samefile(source):
+            raise DataError(f"{out} is the input file, which would be lost. Write to another name.")
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")

@@ -1,17 +1,16 @@
 """Score a model's decisions against labels."""
 
-from typing import Any
-
 import numpy as np
 
-from farz.arrays import Array, find
+from farz.arrays import Array, padded_to
 from farz.data.columns import Columns
-from farz.data.examples import Dataset, read
-from farz.data.labels import Classes
-from farz.errors import DataError
-from farz.metrics import scores
-from farz.model.blend import widened
-from farz.model.calibration import AUTOMATIC, REASONS, Verdicts
+from farz.data.loading import Data, load_examples
+from farz.data.own_vectors import OwnVectors
+from farz.data.targets import Labelled, Targets
+from farz.evaluation.results import BandScore, ClassScore, Evaluation, ReviewScores, Scores
+from farz.metrics.confidence import calibration_error, precision_by_share
+from farz.metrics.scores import BANDS, ClassCounts, bands, class_f1, interval, mean_or_none, resampled_f1
+from farz.model.decisions import NO_CLASS, REASON_NAMES, Decisions
 from farz.model.model import Model
 
 COUNTING = (
@@ -21,105 +20,100 @@ COUNTING = (
 )
 
 
-def labelled_rows(model: Model, data: Dataset) -> tuple[Dataset, Classes, Array]:
-    """The rows with a label, the model's classes followed by any that it does not know, and each row's class."""
-    if not data.has_label.any():
-        raise DataError(f"{data.source} has no labelled row. Fill in its label column, or use `farz predict`.")
-    data = data if data.has_label.all() else data.take(np.flatnonzero(data.has_label))
-    classes = model.classes.extended(data.labels, data.names)
-    y = classes.positions(data.labels)
-    if y.min() >= len(model.classes):
-        raise DataError(
-            f"No label in {data.source} is one of the model's, such as {model.classes.labels[0]!r}. "
-            "Check that this is the right model, or choose the column with --label-column."
+def evaluate(
+    model: Model, data: Data, question_only: bool = False, columns: Columns | None = None, *, vectors: OwnVectors = None
+) -> Evaluation:
+    """Score a model on labelled rows.
+
+    Args:
+        model: A trained model.
+        data: The labelled rows, in any kind of table.
+        question_only: Whether the answers are cut off first, as a platform sees a new question.
+        columns: The names of the columns, where they are not the usual ones.
+        vectors: For a model that was trained with your own vectors: those of these rows, or a function.
+    """
+    examples = load_examples(data, columns)
+    labelled = Labelled.for_scoring(examples, model.classes)
+    texts = labelled.examples.texts.without_answers() if question_only else labelled.examples.texts
+    texts = texts.normalised_by(model.normaliser)
+    decisions = model.given_vectors(vectors, examples.texts).decide_texts(texts)
+    return Evaluation(
+        **score_decisions(labelled, decisions, model.sizes),
+        rows_without_label=len(examples) - len(texts),
+        rows_seen_in_training=int(model.cases.has_question_of(texts).sum()),
+        target_precision=model.policy.precision,
+        target_coverage=model.policy.coverage,
+        counting=COUNTING,
+    )
+
+
+def score_decisions(labelled: Labelled, decisions: Decisions, trained_sizes: Array) -> Scores:
+    """`trained_sizes` covers the model's classes. The labelled rows may have others after them."""
+    classes, n_classes = labelled.classes, len(labelled.classes)
+    y, predicted = labelled.targets.first, labelled.targets.credited(decisions.predicted)
+    correct, automatic = predicted == y, decisions.is_automatic
+    is_covered, is_in_top3 = _label_is_offered(labelled.targets, decisions)
+    sizes = padded_to(trained_sizes, n_classes)
+    band_of_class = bands(sizes)
+    counts, f1 = ClassCounts.of(y, predicted, n_classes), class_f1(y, predicted, n_classes)
+    f1_samples = resampled_f1(y, predicted[None], n_classes)[:, 0]
+    routed_in, routed_out = (np.bincount(side[automatic & ~correct], minlength=n_classes) for side in (predicted, y))
+
+    def band_score(band: str) -> BandScore:
+        inside = (band_of_class == band) & (counts.actual > 0)
+        return BandScore(int(inside.sum()), int(counts.actual[inside].sum()), mean_or_none(f1[inside]))
+
+    def review_scores(rows: Array) -> ReviewScores:
+        return ReviewScores(
+            automatic_share=mean_or_none(automatic[rows]),
+            automatic_precision=mean_or_none(correct[rows & automatic]),
+            precision_by_share=precision_by_share(decisions.confidence[rows], correct[rows]),
+            coverage=mean_or_none(is_covered[rows]),
         )
-    return data, classes, y
+
+    def class_score(position: int) -> ClassScore:
+        hits, n_rows, n_predicted = (count[position] for count in counts)
+        return ClassScore(
+            label=classes.labels[position],
+            name=classes.names[position],
+            band=str(band_of_class[position]),
+            train_rows=int(sizes[position]),
+            rows=int(n_rows),
+            precision=float(hits / max(n_predicted, 1)),
+            recall=float(hits / n_rows) if n_rows else None,
+            f1=float(f1[position]) if n_rows else None,
+            f1_interval=interval(f1_samples[:, position]) if n_rows else None,
+            wrongly_routed_in=int(routed_in[position]),
+            wrongly_routed_out=int(routed_out[position]),
+        )
+
+    largest_first = np.argsort(-sizes, kind="stable")
+    return Scores(
+        rows=len(y),
+        macro_f1=float(np.nanmean(f1)),
+        macro_f1_interval=interval(np.nanmean(f1_samples, axis=1)),
+        accuracy=float(correct.mean()),
+        top3_accuracy=float(is_in_top3.mean()),
+        bands={band: band_score(band) for band in BANDS},
+        calibration_error=calibration_error(decisions.confidence, correct),
+        **review_scores(np.ones(len(y), bool)),
+        tail=review_scores(band_of_class[y] == "tail"),
+        mean_candidates=float(decisions.candidates.sum(axis=1).mean()),
+        review_reasons={name: int((decisions.reasons == code).sum()) for code, name in enumerate(REASON_NAMES) if name},
+        unknown_classes=classes.labels[len(trained_sizes) :],
+        absent_classes=[label for label, n_rows in zip(classes.labels, counts.actual, strict=True) if not n_rows],
+        per_class=[class_score(at) for at in largest_first.tolist() if counts.actual[at] or counts.predicted[at]],
+    )
 
 
-def evaluate(model: Model, data: Any, question_only: bool = False, columns: Columns | None = None) -> dict[str, Any]:
-    """Score a model on a labelled file or frame."""
-    whole = read(data, columns)
-    rows, classes, y = labelled_rows(model, whole)
-    texts = rows.texts.without_answers() if question_only else rows.texts
-    return report(y, model.assess(texts), classes, model.sizes) | {
-        "rows_without_label": len(whole) - len(rows),
-        "rows_seen_in_training": int(
-            ((find(texts.question_keys, model.cases.question_keys) >= 0) & texts.has_question).sum()
-        ),
-        "target_precision": model.policy.precision,
-        "target_coverage": model.policy.coverage,
-        "counting": COUNTING,
-    }
-
-
-def headline(y: Array, verdicts: Verdicts, weights: Array | None = None) -> dict[str, Any]:
-    """The few figures that `train` prints. `weights` restate the rows for another class mix."""
-    weights = np.ones(len(y)) if weights is None else weights
-    right, decided = verdicts.chosen == y, verdicts.reasons == AUTOMATIC
-    return {
-        "rows": len(y),
-        "macro_f1": scores.macro_f1(y, verdicts.chosen, weights),
-        "accuracy": float(np.average(right, weights=weights)),
-        "automatic_share": float(np.average(decided, weights=weights)),
-        "automatic_precision": float(np.average(right[decided], weights=weights[decided])) if decided.any() else None,
-    }
-
-
-def report(y: Array, verdicts: Verdicts, classes: Classes, trained: Array) -> dict[str, Any]:
-    chosen, sizes, rows = verdicts.chosen, widened(trained, len(classes)), np.arange(len(y))
-    band = scores.bands(sizes)
-    right, decided, tail = chosen == y, verdicts.reasons == AUTOMATIC, band[y] == "tail"
-    hits, actual, given = scores.tallies(y, chosen, len(classes))
-    f1, resampled = scores.f1(hits, actual, given), scores.resampled_f1(y, chosen[None], len(classes))[:, 0]
-    known = (y < len(trained)) & (chosen >= 0)
-    own = np.where(known, y, 0)
-    ranking = verdicts.probabilities.copy()
-    ranking[rows, chosen] = np.inf  # the label comes first, as among the candidates
-    covered = known & verdicts.candidates[rows, own]
-    wrongly_routed = np.bincount(chosen[decided & ~right], minlength=len(classes))
-    routed_away = np.bincount(y[decided & ~right], minlength=len(classes))
-
-    def review(subset: Array) -> dict[str, Any]:
-        return {
-            "automatic_share": scores.mean(decided[subset]),
-            "automatic_precision": scores.mean(right[subset & decided]),
-            "precision_by_share": scores.precision_by_share(verdicts.confidence[subset], right[subset]),
-            "coverage": scores.mean(covered[subset]),
-        }
-
-    return {
-        "rows": len(y),
-        "macro_f1": float(np.nanmean(f1)),
-        "macro_f1_interval": scores.interval(np.nanmean(resampled, axis=1)),
-        "accuracy": float(right.mean()),
-        "top3_accuracy": float((known & ((ranking >= ranking[rows, own, None]).sum(axis=1) <= 3)).mean()),
-        "bands": {
-            name: {"classes": int(inside.sum()), "rows": int(actual[inside].sum()), "macro_f1": scores.mean(f1[inside])}
-            for name in scores.BANDS
-            for inside in [(band == name) & (actual > 0)]
-        },
-        "calibration_error": scores.calibration_error(verdicts.confidence, right),
-        **review(np.ones(len(y), bool)),
-        "tail": review(tail),
-        "mean_candidates": float(verdicts.candidates.sum(axis=1).mean()),
-        "review_reasons": {name: int((verdicts.reasons == code).sum()) for code, name in enumerate(REASONS) if name},
-        "unknown_classes": classes.labels[len(trained) :],
-        "absent_classes": [label for label, count in zip(classes.labels, actual, strict=True) if not count],
-        "per_class": [
-            {
-                "label": classes.labels[at],
-                "name": classes.names[at],
-                "band": str(band[at]),
-                "train_rows": int(sizes[at]),
-                "rows": int(actual[at]),
-                "precision": float(hits[at] / max(given[at], 1)),
-                "recall": float(hits[at] / actual[at]) if actual[at] else None,
-                "f1": float(f1[at]) if actual[at] else None,
-                "f1_interval": scores.interval(resampled[:, at]) if actual[at] else None,
-                "wrongly_routed_in": int(wrongly_routed[at]),
-                "wrongly_routed_out": int(routed_away[at]),
-            }
-            for at in np.argsort(-sizes, kind="stable").tolist()
-            if actual[at] or given[at]
-        ],
-    }
+def _label_is_offered(targets: Targets, decisions: Decisions) -> tuple[Array, Array]:
+    """For each example: whether a label of it is among the candidates, and whether one is among the top three."""
+    decisions = decisions.take(targets.examples)
+    entries = np.arange(len(targets))
+    can_be_given = (targets.y < decisions.probabilities.shape[1]) & (decisions.predicted != NO_CLASS)
+    label = np.where(can_be_given, targets.y, 0)
+    ranking = decisions.probabilities
+    ranking[entries, decisions.predicted] = np.inf  # the predicted class comes first, as it does among the candidates
+    rank = (ranking >= ranking[entries, label, None]).sum(axis=1)
+    is_candidate = decisions.candidates[entries, label]
+    return targets.any_label(can_be_given & is_candidate), targets.any_label(can_be_given & (rank <= 3))

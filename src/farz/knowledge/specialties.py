@@ -5,7 +5,7 @@ import re
 from functools import cache
 from importlib.resources import files
 
-from farz.text.normalising import fold
+from farz.text.folding import fold
 
 _AND_THE = re.compile(r"^و?ال(?=..)")
 

@@ -1,53 +1,67 @@
-"""F1 and its relatives. Classes are positions from 0; a prediction of -1 means that none was made."""
+"""F1 and its relatives, with intervals. Classes are positions from 0; a prediction of -1 means that none was made."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from farz.arrays import Array
+from farz.arrays import EPSILON, Array
+from farz.results import Record
 
 TAIL_UNDER, HEAD_OVER = 50, 100
+"""The numbers of training rows that part tail, medium and head classes, as in the HybridMed paper."""
 BANDS = ("head", "medium", "tail")
 RESAMPLES = 1000
+"""Enough rounds of the bootstrap to place the ends of a 95% interval."""
 
 
-def bands(sizes: Array) -> Array:
+def bands(class_sizes: Array) -> Array:
     """Head, medium or tail for each class, by its training rows."""
-    return np.where(sizes > HEAD_OVER, "head", np.where(sizes < TAIL_UNDER, "tail", "medium"))
+    return np.where(class_sizes > HEAD_OVER, "head", np.where(class_sizes < TAIL_UNDER, "tail", "medium"))
 
 
-def tallies(y: Array, chosen: Array, classes: int, weights: Array | None = None) -> tuple[Array, Array, Array]:
-    """For each class: the rows rightly given it, the rows that have it, and the rows given it."""
-    weights = np.ones(len(y)) if weights is None else weights
-    return (
-        np.bincount(y, weights * (y == chosen), classes),
-        np.bincount(y, weights, classes),
-        np.bincount(chosen + 1, weights, classes + 1)[1:],
-    )
+class ClassCounts(NamedTuple):
+    """For each class, how many rows were rightly given it, how many have it, and how many were given it."""
+
+    true_positives: Array
+    actual: Array
+    predicted: Array
+
+    @classmethod
+    def of(cls, y: Array, predicted: Array, n_classes: int, weights: Array | None = None) -> "ClassCounts":
+        weights = np.ones(len(y)) if weights is None else weights
+        return cls(
+            np.bincount(y, weights * (y == predicted), n_classes),
+            np.bincount(y, weights, n_classes),
+            np.bincount(predicted + 1, weights, n_classes + 1)[1:],  # the shift makes room for -1
+        )
 
 
-def f1(right: Array, actual: Array, given: Array) -> Array:
+def class_f1(y: Array, predicted: Array, n_classes: int, weights: Array | None = None) -> Array:
     """F1 for each class; NaN for one without rows."""
-    return np.where(actual > 0, 2 * right / np.maximum(actual + given, 1e-12), np.nan)
+    counts = ClassCounts.of(y, predicted, n_classes, weights)
+    f1 = 2 * counts.true_positives / np.maximum(counts.actual + counts.predicted, EPSILON)
+    return np.where(counts.actual > 0, f1, np.nan)
 
 
-def macro_f1(y: Array, chosen: Array, weights: Array | None = None) -> float:
+def macro_f1(y: Array, predicted: Array, weights: Array | None = None) -> float:
     """The mean F1 over the classes that occur in `y`."""
-    return float(np.nanmean(f1(*tallies(y, chosen, int(max(y.max(), chosen.max())) + 1, weights))))
+    n_classes = int(max(y.max(), predicted.max())) + 1
+    return float(np.nanmean(class_f1(y, predicted, n_classes, weights)))
 
 
-def resampled_f1(y: Array, runs: Array, classes: int, resamples: int = RESAMPLES) -> Array:
+def resampled_f1(y: Array, runs: Array, n_classes: int, resamples: int = RESAMPLES) -> Array:
     """F1 by resample, run and class, for `runs` of predictions on the same rows.
 
     This is the Bayesian bootstrap: rows get random weights and are never dropped, so that a class with one row
     stays in every resample. Rows that agree in label and in every prediction share one draw.
     """
     patterns, counts = np.unique(np.vstack([y, runs]), axis=1, return_counts=True)
-    draws = np.random.default_rng(0)
-    result = np.empty((resamples, len(runs), classes))
+    rng = np.random.default_rng(0)
+    result = np.empty((resamples, len(runs), n_classes))
     for resample in result:
-        weights = draws.gamma(counts)
-        resample[:] = [f1(*tallies(patterns[0], chosen, classes, weights)) for chosen in patterns[1:]]
+        weights = rng.gamma(counts)
+        resample[:] = [class_f1(patterns[0], predicted, n_classes, weights) for predicted in patterns[1:]]
     return result
 
 
@@ -58,58 +72,41 @@ def interval(samples: Array) -> list[float]:
 
 def share_interval(hits: int, rows: int) -> list[float]:
     """Wilson's 95% interval for a share."""
-    z = 1.96
-    margin = z * np.sqrt(hits * (rows - hits) / rows + z**2 / 4)
-    return [float((hits + z**2 / 2 + sign * margin) / (rows + z**2)) for sign in (-1, 1)]
+    from scipy.stats import binomtest
+
+    return [float(bound) for bound in binomtest(hits, rows).proportion_ci(method="wilson")]
 
 
-def paired_difference(y: Array, first: Array, second: Array, among: Array | None = None) -> dict[str, Any]:
-    """Macro-F1 of `first` less that of `second`, each a mean over its runs (rows of the array), on the same rows.
+@dataclass(frozen=True)
+class PairedDifference(Record):
+    """One system's macro-F1 less another's on the same rows, with its 95% interval and its two-sided p-value."""
 
-    `among` marks the classes to average over; by default, all.
+    difference: float
+    interval: list[float]
+    p_value: float
+
+
+def paired_difference(y: Array, first: Array, second: Array, among: Array | None = None) -> PairedDifference:
+    """Macro-F1 of `first` less that of `second`, on the same rows.
+
+    Args:
+        y: Each row's class, as a position.
+        first: One system's predictions, runs by rows. Its score is the mean over its runs.
+        second: The other system's predictions, likewise.
+        among: Marks the classes to average over. By default, all of them count.
     """
     runs = np.vstack([first, second])
     among = np.ones(int(max(y.max(), runs.max())) + 1, bool) if among is None else among
     samples = np.nanmean(resampled_f1(y, runs, len(among))[:, :, among], axis=2)
     gaps = samples[:, : len(first)].mean(axis=1) - samples[:, len(first) :].mean(axis=1)
-    scores = np.array([np.nanmean(f1(*tallies(y, chosen, len(among)))[among]) for chosen in runs])
-    beyond = min((gaps <= 0).sum(), (gaps >= 0).sum())
-    return {
-        "difference": float(scores[: len(first)].mean() - scores[len(first) :].mean()),
-        "interval": interval(gaps),
-        "p_value": float(min(1, 2 * (beyond + 1) / (len(gaps) + 1))),
-    }
+    scores = np.array([np.nanmean(class_f1(y, predicted, len(among))[among]) for predicted in runs])
+    on_the_rarer_side = min((gaps <= 0).sum(), (gaps >= 0).sum())
+    return PairedDifference(
+        difference=float(scores[: len(first)].mean() - scores[len(first) :].mean()),
+        interval=interval(gaps),
+        p_value=float(min(1, 2 * (on_the_rarer_side + 1) / (len(gaps) + 1))),
+    )
 
 
-def mean(values: Array) -> float | None:
+def mean_or_none(values: Array) -> float | None:
     return float(np.mean(values)) if len(values) else None
-
-
-def reliability(confidence: Array, right: Array, bins: int = 10) -> list[dict[str, float]]:
-    """Mean confidence against the share that was right, in equal-width bins."""
-    place = np.minimum((confidence * bins).astype(int), bins - 1)
-    return [
-        {
-            "rows": int(inside.sum()),
-            "confidence": float(confidence[inside].mean()),
-            "right": float(right[inside].mean()),
-        }
-        for inside in (place == index for index in range(bins))
-        if inside.any()
-    ]
-
-
-def calibration_error(confidence: Array, right: Array) -> float:
-    found = reliability(confidence, right)
-    return sum(one["rows"] * abs(one["confidence"] - one["right"]) for one in found) / max(len(right), 1)
-
-
-def precision_by_share(confidence: Array, right: Array, steps: int = 10) -> list[dict[str, float]]:
-    """The precision reached by deciding only the most confident share of the rows."""
-    hits = np.cumsum(right[np.argsort(-confidence, kind="stable")])
-    counts = np.ceil(np.arange(1, steps + 1) * len(right) / steps).astype(int)
-    return [
-        {"share": (step + 1) / steps, "precision": float(hits[count - 1] / count)}
-        for step, count in enumerate(counts)
-        if count
-    ]

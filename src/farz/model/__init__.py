@@ -1,1 +1,1 @@
-"""A trained model: blend, decision, explanation and the model folder."""
+"""A trained model: its ensemble, blend, calibration and policy, and how it predicts and explains."""

@@ -1,22 +1,93 @@
 """Why a text got its label: its words, each member's vote and the nearest training cases."""
 
 from collections import defaultdict
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.special import log_softmax, logsumexp
 
-from farz.arrays import Array, find, log_softmax
-from farz.components.encoders.encoder import Encoder
-from farz.components.heads.neighbours import Memory
-from farz.data.examples import Dataset, read
+from farz.arrays import Array, index_of
+from farz.components.base import Representation, Trait
+from farz.components.capabilities import SupportsNearestCases
+from farz.data.columns import Columns
+from farz.data.examples import Examples, Id
+from farz.data.labels import Label
+from farz.data.loading import Data, load_examples, load_inputs
 from farz.data.texts import Texts
-from farz.model.model import Model, Reading
+from farz.errors import DataError
+from farz.model.decisions import NO_CLASS
+from farz.model.model import Model, ModelOutput
+from farz.model.prediction import DECIMALS
+from farz.results import OMIT_IF_NONE, Record, Table, Tabular
+from farz.settings import NonNegativeInt, validate
 from farz.text import template
-from farz.text.normalising import mask, word_spans
+from farz.text.masking import mask
 
-_MOST_CHARACTERS = {False: 400_000, True: 60_000}
-"""How much text one explanation may score in all, without and with an encoder."""
+_MAX_CHARACTERS, _MAX_CHARACTERS_IF_HEAVY = 400_000, 60_000
+"""How much text one explanation may score in all, without and with an encoder, which bounds its time."""
+_MIN_VARIANTS = 8
+"""However long a text is, it is tried without each of this many parts."""
+
+
+@dataclass(frozen=True)
+class WordWeight(Record):
+    word: str
+    start: int
+    end: int
+    weight: float
+    """How far the label's log odds fall without the word."""
+
+
+@dataclass(frozen=True)
+class MemberVote(Record):
+    member: str
+    label: Label | None
+    """None where the member scores every class alike."""
+    name: str | None
+    agrees: bool
+
+
+@dataclass(frozen=True)
+class SimilarCase(Record):
+    id: Id
+    label: Label
+    name: str | None
+    similarity: float
+
+
+@dataclass(frozen=True)
+class QuotedCase(SimilarCase):
+    text: str | None
+    """None where the file of cases does not have it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation(Tabular, Record):
+    """The fields of a `Prediction`, and what lies behind it."""
+
+    id: Id
+    label: Label | None
+    name: str | None
+    confidence: float
+    review: bool
+    reason: str | None
+    candidates: list[Label]
+    department: str | None = field(default=None, metadata=OMIT_IF_NONE)
+    entropy: float | None = field(default=None, metadata=OMIT_IF_NONE)
+    words: list[WordWeight]
+    members: list[MemberVote]
+    cases: list[SimilarCase]
+
+    def main_rows(self) -> list[WordWeight]:
+        return self.words
+
+    def tables(self) -> list[Table]:
+        return [
+            Table.of("Prediction", [self], ["label", "name", "confidence", "review", "reason", "candidates"]),
+            Table.of("Words, by the fall in log odds without each", self.words, ["word", "weight"]),
+            Table.of("Members", self.members, ["member", "label", "agrees"]),
+            Table.of("Similar training cases", self.cases, list(self.cases[0]) if self.cases else []),
+        ]
 
 
 @dataclass(frozen=True)
@@ -27,102 +98,116 @@ class CaseTexts:
     keys: Array
 
     @classmethod
-    def of(cls, model: Model, data: Dataset) -> "CaseTexts":
-        return cls(data.texts, model.usable_part(data.texts).keys)
+    def of(cls, model: Model, examples: Examples) -> "CaseTexts":
+        return cls(examples.texts, model.inputs(examples.texts).keys)
 
     def lookup(self, keys: Array) -> list[str | None]:
-        return [mask(self.texts.text(row)) if row >= 0 else None for row in find(keys, self.keys).tolist()]
+        return [mask(self.texts.text(row)) if row >= 0 else None for row in index_of(keys, self.keys).tolist()]
 
 
-def explain(model: Model, text: str, cases: Any = None, similar: int = 5) -> dict[str, Any]:
-    """With `cases`, the training file or frame, similar cases come with their text."""
+def explain(
+    model: Model, text: Data, cases: Data = None, similar: int = 5, *, columns: Columns | None = None
+) -> Explanation:
+    """The prediction for one text, with its words' weights, the members' votes and the most similar cases.
+
+    Args:
+        model: A trained model.
+        text: One text, or one row as a dict or an `Example`.
+        cases: The training table. Only with it do the similar cases come with their text.
+        similar: How many similar cases to give.
+        columns: The names of the columns of `cases` and of a row, where they are not the usual ones.
+    """
+    n_similar, columns = validate(similar, NonNegativeInt, "similar"), model.input_columns(columns)
     if cases is not None and not isinstance(cases, CaseTexts):
-        cases = CaseTexts.of(model, read(cases, labelled=False))
-    texts = Texts.parse([text])
-    reading = model.read(texts)
-    verdicts = model.decide(reading)
-    chosen = int(verdicts.chosen[0])
-    explanation = model.predictions(reading, verdicts, [0])[0].to_dict()
-    if chosen < 0:
-        return explanation | {"words": [], "members": [], "cases": []}
-    return explanation | {
-        "words": saliency(model, text, chosen),
-        "members": _votes(model, reading, chosen),
-        "cases": _similar(model, texts, cases, similar),
-    }
+        cases = CaseTexts.of(model, load_examples(cases, columns, labelled=False))
+    texts, ids = load_inputs([text] if text is None or isinstance(text, str) else text, columns)
+    if len(texts) != 1:
+        raise DataError(f"explain takes one text, not {len(texts)}. Call it for each of them.")
+    output = model.output(texts)
+    decisions = model.decide(output)
+    predicted = int(decisions.predicted[0])
+    prediction = model.predictions(output, decisions, ids)[0].to_dict()
+    if predicted == NO_CLASS:
+        return Explanation(**prediction, words=[], members=[], cases=[])
+    return Explanation(
+        **prediction,
+        words=word_weights(model, texts, predicted, text if isinstance(text, str) else texts.text(0)),
+        members=_votes(model, output, predicted),
+        cases=_similar_cases(model, texts, cases, n_similar),
+    )
 
 
-def saliency(model: Model, text: str, target: int) -> list[dict[str, Any]]:
-    """Each word with its place in the text as typed, and how far the log odds of `target` fall without it.
+def word_weights(model: Model, row: Texts, target: int, typed: str) -> list[WordWeight]:
+    """Each word with its place in the row's text as `typed`, and how far the log odds of `target` fall without it.
 
     Taking a word out and asking the whole model again works for every kind of member alike.
     """
-    parts = template.spans(text)
-    found: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
-    for part in parts:
-        for start, end, folded in word_spans(text[part]):
-            found[folded].append((part.start + start, part.start + end))
+    sections = template.spans(typed)
+    spans_by_word: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+    for section in sections:
+        for start, end, folded in model.normaliser.word_spans(typed[section]):
+            spans_by_word[folded].append((section.start + start, section.start + end))
+    spans = list(spans_by_word.values())
+
     # In a text too long to try each word, neighbouring words are taken out together and share the weight.
-    tries = max(8, _MOST_CHARACTERS[bool(model.recipe.encoders)] // max(len(text), 1))
-    spans = list(found.values())
-    groups = np.array_split(np.arange(len(spans)), max(1, min(len(spans), tries)))
-    variants = [text]
-    for group in groups:
-        letters = list(text)
+    max_characters = _MAX_CHARACTERS_IF_HEAVY if model.recipe.is_heavy else _MAX_CHARACTERS
+    max_variants = max(_MIN_VARIANTS, max_characters // max(len(typed), 1))
+    word_groups = np.array_split(np.arange(len(spans)), max(1, min(len(spans), max_variants)))
+    variants = [typed]
+    for group in word_groups:
+        letters = list(typed)
         for start, end in (span for word in group for span in spans[word]):
             letters[start:end] = " " * (end - start)
         variants.append("".join(letters))
-    questions, answers = ([" ".join(variant[part].split()) for variant in variants] for part in parts)
-    logits = log_softmax(model.read(Texts(questions, answers)).logits.astype(float))
-    odds = logits[:, target] - np.logaddexp.reduce(np.delete(logits, target, axis=1), axis=1)
+    questions, answers = ([" ".join(variant[section].split()) for variant in variants] for section in sections)
+    context = row.take(np.zeros(len(variants), int)).context
+
+    logits = log_softmax(model.output(Texts(questions, answers, context)).logits.astype(float), axis=1)
+    log_odds = logits[:, target] - logsumexp(np.delete(logits, target, axis=1), axis=1)
     words = [
-        {"word": text[start:end], "start": start, "end": end, "weight": round(float(fall) / len(group), 4)}
-        for group, fall in zip(groups, odds[0] - odds[1:], strict=True)
+        WordWeight(typed[start:end], start, end, round(float(fall) / len(group), DECIMALS))
+        for group, fall in zip(word_groups, log_odds[0] - log_odds[1:], strict=True)
         for word in group
         for start, end in spans[word]
     ]
-    return sorted(words, key=lambda word: -word["weight"])
+    return sorted(words, key=lambda word: -word.weight)
 
 
-def _votes(model: Model, reading: Reading, chosen: int) -> list[dict[str, Any]]:
+def _votes(model: Model, output: ModelOutput, predicted: int) -> list[MemberVote]:
     votes = []
-    for name in model.recipe.voters:
-        own = reading.scores[name][0]
-        best = int(own.argmax()) if np.ptp(own) else None
-        votes.append(
-            {
-                "member": name,
-                "label": None if best is None else model.classes.labels[best],
-                "name": None if best is None else model.classes.names[best],
-                "agrees": best == chosen,
-            }
-        )
+    for member in model.recipe.voters:
+        scores = output.member_scores[member][0]
+        best = int(scores.argmax())
+        if np.ptp(scores):
+            votes.append(MemberVote(member, model.classes.labels[best], model.classes.names[best], best == predicted))
+        else:
+            votes.append(MemberVote(member, None, None, agrees=False))
     return votes
 
 
-def memory_of(model: Model) -> tuple[Any, Memory]:
-    """The representation and the head that stand for the model's retrieval: an encoder's, where it has one."""
+def case_memory(model: Model) -> tuple[Representation, SupportsNearestCases]:
+    """The head that finds similar cases, and its representation. One on dense vectors is preferred."""
     memories = [
-        (branch.representation, head)
-        for branch in model.branches
+        (branch, head)
+        for branch in model.ensemble.branches
         for head in branch.heads.values()
-        if isinstance(head, Memory)
+        if isinstance(head, SupportsNearestCases)
     ]
-    return max(memories, key=lambda pair: isinstance(pair[0], Encoder))
+    branch, head = max(memories, key=lambda memory: Trait.DENSE in model.recipe.traits(memory[0].name))
+    return branch.representation, head
 
 
-def _similar(model: Model, texts: Texts, cases: CaseTexts | None, count: int) -> list[dict[str, Any]]:
-    representation, memory = memory_of(model)
-    numbers, similarity = memory.nearest(representation.vectors(model.usable_part(texts)), count)
-    quoted = cases.lookup(model.cases.keys[numbers]) if cases else [None] * len(numbers)
-    return [
-        {
-            "id": model.cases.ids[number],
-            "label": model.classes.labels[model.cases.y[number]],
-            "name": model.classes.names[model.cases.y[number]],
-            "similarity": round(float(close), 4),
-        }
-        | ({"text": text} if cases else {})
-        for number, close, text in zip(numbers.tolist(), similarity, quoted, strict=True)
-        if close > 0
-    ]
+def _similar_cases(model: Model, texts: Texts, case_texts: CaseTexts | None, count: int) -> list[SimilarCase]:
+    representation, memory = case_memory(model)
+    vectors = representation.transform(model.attach_vectors(model.inputs(texts)))
+    numbers, similarities = memory.nearest_cases(vectors, count)
+    numbers, similarities = numbers[similarities > 0], similarities[similarities > 0]
+    cases = []
+    for number, similarity in zip(numbers.tolist(), similarities.tolist(), strict=True):
+        position = model.cases.y[number]
+        label, name = model.classes.labels[position], model.classes.names[position]
+        cases.append(SimilarCase(model.cases.ids[number], label, name, round(similarity, DECIMALS)))
+    if case_texts is None:
+        return cases
+    quotes = case_texts.lookup(model.cases.keys[numbers])
+    return [QuotedCase(**case, text=quote) for case, quote in zip(cases, quotes, strict=True)]

@@ -1,196 +1,232 @@
-"""A trained model."""
+"""A trained model, and the way from a text to a prediction: ensemble, blend, calibration, rules."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from os import PathLike
-from typing import Any
 
 import numpy as np
 
-from farz.arrays import Array, entropy, find, softmax
+from farz.arrays import Array
+from farz.components.base import Trait
+from farz.data.columns import Columns
 from farz.data.examples import Id
-from farz.data.labels import Classes
+from farz.data.loading import Data, load_inputs
+from farz.data.own_vectors import OwnVectors, VectorSource, vector_source, with_own_vectors
 from farz.data.texts import Texts
-from farz.errors import DataError
-from farz.model.blend import Scores
-from farz.model.calibration import REASONS, RULE, Policy, Verdicts
-from farz.model.parts import ANSWERED, QUESTION, Branch, Cases, HeldOut, View
-from farz.model.prediction import Prediction
-from farz.model.rules import Rules
-from farz.recipes import Recipe
+from farz.errors import DataError, ModelError
+from farz.model.calibration import give_lead
+from farz.model.decisions import Decisions, Reason
+from farz.model.ensemble import MemberScores
+from farz.model.parts import ModelParts
+from farz.model.policy import Policy
+from farz.model.prediction import Prediction, Predictions, make_predictions
+from farz.model.rules import Rules, load_rules
+from farz.model.storage import folder
+from farz.model.views import ANSWERED, rows_by_view
+from farz.probabilities import entropy, softmax
+from farz.results import Table
+from farz.settings import PathLike
 
-_DECIDED_LEAD = 4.0
-"""By how many logits the label that a person gave to an added case leads, when that very text comes again."""
+_WITHDRAWN_LOGIT = -60
+"""So low that the class is never predicted and never a candidate."""
 
 
 @dataclass(frozen=True)
-class Reading:
-    """What the members make of some texts, before any decision."""
+class ModelOutput:
+    """What the members and the blend make of some texts, before any decision."""
 
     texts: Texts
-    scores: Scores
-    signals: Array
+    """As they were given, with any answers."""
+    member_scores: MemberScores
+    out_of_scope: Array
     logits: Array
-    rows: dict[str, Array]
-    """The rows that each view takes. A text without words is in neither."""
+    rows_by_view: dict[str, Array]
+    corrections: Array | None
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Model:
-    recipe: Recipe
-    classes: Classes
-    sizes: Array
-    branches: list[Branch]
-    views: dict[str, View]
-    policy: Policy
-    cases: Cases
-    held_out: dict[str, HeldOut]
-    training: dict[str, Any]
-    """The seed, the data's fingerprint, the cross-validated scores and each fine-tuning's history."""
-    fingerprint: str | None = None
-    """A hash of the folder that the model was loaded from."""
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Model(ModelParts):
+    """A trained model, from `farz.train` or `farz.load`. It never changes: what would change it returns a new one."""
+
+    vector_source: VectorSource | None = None
+    """Where the user's own vectors come from. It is not saved."""
 
     def __repr__(self) -> str:
         return f"<farz.Model {self.recipe.name}: {len(self.classes)} classes, {self.sizes.sum()} rows>"
 
-    def save(self, path: str | PathLike[str], force: bool = True) -> None:
-        """Write a model folder. An existing model is replaced in one step; any other folder never is."""
-        from farz.model.storage.folder import save
+    def _repr_html_(self) -> str:
+        title = f"{self.recipe.name}: {len(self.classes)} classes, {self.sizes.sum()} rows. Scores on held-out rows"
+        rows = [{"input": view, **scores} for view, scores in self.training["validation"].items()]
+        columns = ["input", "rows", "macro_f1", "accuracy", "automatic_share", "automatic_precision"]
+        return Table.of(title, rows, columns).to_html()
 
-        save(self, path, force)
+    def save(self, path: PathLike, force: bool = True) -> None:
+        """Write a model folder.
+
+        Args:
+            path: The folder. One that exists and is not a model is never replaced.
+            force: Whether a model that is already there is replaced, which happens in one step.
+        """
+        folder.save(self, path, force)
 
     def with_policy(
-        self,
-        precision: float | None = None,
-        coverage: float | None = None,
-        rules: str | PathLike[str] | Rules | None = None,
+        self, precision: float | None = None, coverage: float | None = None, rules: PathLike | Rules | None = None
     ) -> "Model":
-        """The same model with another target or other rules. Nothing is refitted."""
-        given = {"precision": precision, "coverage": coverage, "rules": rules and Rules.read(rules, self.classes)}
-        changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-        return replace(self, policy=replace(self.policy, **changes))
+        """The same model with other targets or other rules. Nothing is refitted, and None keeps what it has.
+
+        Args:
+            precision: How often automatic decisions must be right, between 0 and 1.
+            coverage: How often the candidates must hold the right class, between 0 and 1.
+            rules: A `Rules`, or the path of a TOML file. They replace the model's rules.
+        """
+        policy = Policy(
+            self.policy.precision if precision is None else precision,
+            self.policy.coverage if coverage is None else coverage,
+            self.policy.rules if rules is None else load_rules(rules, self.classes),
+        )
+        return replace(self, policy=policy)
+
+    def with_vectors(self, vectors: OwnVectors) -> "Model":
+        """The same model, taking your own vectors from here. A loaded model needs this, since no function is saved.
+
+        Args:
+            vectors: A function from a list of texts to an array, or a `PrecomputedVectors`.
+        """
+        if not self.recipe.takes_own_vectors:
+            raise ModelError("This model was not trained with your own vectors. Leave out `vectors`.")
+        return replace(self, vector_source=vector_source(vectors))
 
     def predict(
-        self, texts: Iterable[Any] | Texts, ids: Sequence[Id] | None = None, probabilities: bool = False
-    ) -> list[Prediction]:
-        """One prediction for each text, in order. A text is a question, or a question and answer in the template."""
-        if hasattr(texts, "columns") or isinstance(texts, PathLike):
-            raise DataError("predict takes texts, not a file or a whole data frame. Pass the text column.")
-        if not isinstance(texts, Texts):
-            texts = Texts.parse([texts] if isinstance(texts, str) else texts)
-        ids = range(len(texts)) if ids is None else list(ids)
-        if len(ids) != len(texts):
-            raise DataError(f"There are {len(ids)} ids for {len(texts)} texts. Give one id for each text.")
-        found: list[Prediction] = []
-        for rows, batch in texts.batches():
-            reading = self.read(batch)
-            found += self.predictions(reading, self.decide(reading), ids[rows[0] : rows[-1] + 1], probabilities)
-        return found
+        self,
+        texts: Data,
+        ids: Iterable[Id] | None = None,
+        probabilities: bool = False,
+        *,
+        columns: Columns | None = None,
+        vectors: OwnVectors = None,
+    ) -> Predictions:
+        """One prediction for each text or row, in order. A label is never read.
 
-    def assess(self, texts: Texts) -> Verdicts:
-        """The decisions as arrays."""
-        pieces = [(rows, self.decide(self.read(batch))) for rows, batch in texts.batches()]
-        return Verdicts.gather(pieces, len(texts), len(self.classes))
+        Args:
+            texts: One text, several texts, or any table: a path, a frame, a Hugging Face dataset or a list of dicts.
+                A text is a question, or a question and its answer in AbjadMed's template.
+            ids: One id for each text. By default they come from a table's id column, or else count from 0.
+            probabilities: Whether each prediction also has every class's probability.
+            columns: The names of a table's columns, where they are not the usual ones.
+            vectors: For a model that was trained with your own vectors: those of these texts, or a function.
+        """
+        parsed, row_ids = load_inputs(texts, self.input_columns(columns))
+        if ids is not None:
+            row_ids = [id.item() if isinstance(id, np.generic) else id for id in ids]
+        if len(row_ids) != len(parsed):
+            raise DataError(f"There are {len(row_ids)} ids for {len(parsed)} texts. Give one id for each text.")
+        model = self.given_vectors(vectors, parsed)
+        predictions = Predictions()
+        for rows, batch in parsed.batches():
+            output = model.output(batch)
+            batch_ids = row_ids[rows[0] : rows[-1] + 1]
+            predictions += model.predictions(output, model.decide(output), batch_ids, probabilities)
+        return predictions
 
-    def usable_part(self, texts: Texts) -> Texts:
-        """A model that was trained without answers reads the questions alone."""
+    # The methods below are the steps of `predict`. Evaluation, explanations and updates use them one by one.
+
+    def given_vectors(self, vectors: OwnVectors, texts: Texts) -> "Model":
+        """Apply the optional `vectors` argument of a call about these texts."""
+        return self if vectors is None else self.with_vectors(vector_source(vectors, texts))
+
+    def input_columns(self, columns: Columns | None) -> Columns:
+        """The user's columns. The one that held the labels in training is not taken for a text or an answer."""
+        columns = Columns.of(columns)
+        return columns if columns.label else replace(columns, label=self.training["data"].get("label_column"))
+
+    def inputs(self, texts: Texts) -> Texts:
+        """The texts as this model reads them: by its own normaliser, and without answers if it learned from none."""
+        texts = texts.normalised_by(self.normaliser)
         return texts if ANSWERED in self.views or not texts.has_answer.any() else texts.without_answers()
 
-    def read(self, whole: Texts) -> Reading:
-        texts = self.usable_part(whole)
-        gathered: dict[str, list[Array]] = {}
-        signals = np.empty(0)
-        for branch in self.branches:
-            own, found = branch.read(branch.representation.vectors(texts))
-            signals = signals if found is None else found
-            for name, values in own.items():
-                gathered.setdefault(name, []).append(values)
-        scores = {name: np.mean(folds, axis=0) for name, folds in gathered.items()}
-        views = {ANSWERED: texts.has_answer, QUESTION: texts.has_question & ~texts.has_answer}
-        rows = {view: np.flatnonzero(inside) for view, inside in views.items() if inside.any()}
-        logits = self._blended(scores, rows, len(texts))
-        keys, decided = self._decided
-        if len(keys):
-            at = find(texts.keys, keys)
-            again = np.flatnonzero(at >= 0)
-            logits[again, decided[at[again]]] = logits[again].max(axis=1) + _DECIDED_LEAD
-        return Reading(whole, scores, signals, logits, rows)
+    def attach_vectors(self, inputs: Texts, optional_rows: Array | None = None) -> Texts:
+        """The inputs with the user's own vectors, if this model takes any."""
+        if not self._takes_own_vectors:
+            return inputs
+        if self.vector_source is None:
+            raise ModelError(
+                "This model was trained with your own vectors, and needs them for every text. In Python, pass "
+                "`vectors` or call model.with_vectors(function). The farz command cannot be given a function: "
+                "write it as a representation instead, and train again."
+            )
+        return with_own_vectors(inputs, self.vector_source, optional_rows)
 
-    def _blended(self, scores: Scores, rows: dict[str, Array], count: int) -> Array:
-        logits = np.zeros((count, len(self.classes)), np.float32)
-        for view, places in rows.items():
-            logits[places] = self.views[view].logits({name: own[places] for name, own in scores.items()}, self.sizes)
-        logits[:, self._withdrawn] = -60
+    @cached_property
+    def _takes_own_vectors(self) -> bool:
+        return self.recipe.takes_own_vectors
+
+    def output(self, texts: Texts) -> ModelOutput:
+        inputs = self.inputs(texts)
+        member_scores, out_of_scope = self.ensemble.score(self.attach_vectors(inputs))
+        rows = rows_by_view(inputs)
+        logits, corrections = self._blended(member_scores, rows, len(inputs)), self.cases.corrections(inputs)
+        if corrections is not None:
+            give_lead(logits, corrections)
+        return ModelOutput(texts, member_scores, out_of_scope, logits, rows, corrections)
+
+    def _blended(self, member_scores: MemberScores, rows_by_view: dict[str, Array], n_rows: int) -> Array:
+        logits = np.zeros((n_rows, len(self.classes)), np.float32)
+        for view, rows in rows_by_view.items():
+            view_scores = {member: scores[rows] for member, scores in member_scores.items()}
+            logits[rows] = self.views[view].logits(view_scores, self.sizes)
+        logits[:, self._withdrawn_classes] = _WITHDRAWN_LOGIT
         return logits
 
     @cached_property
-    def _withdrawn(self) -> Array:
+    def _withdrawn_classes(self) -> Array:
         """The added classes that have lost all their cases again."""
-        added = np.arange(len(next(iter(self.views.values())).trained_sizes), len(self.classes))
+        n_trained = len(next(iter(self.views.values())).trained_class_sizes)
+        added = np.arange(n_trained, len(self.classes))
         return np.setdiff1d(added, self.cases.y) if len(added) else added
 
-    def without_retrieval(self, reading: Reading) -> Reading:
-        scores = {name: reading.scores[name] for name in self.recipe.without_retrieval}
-        return replace(reading, logits=self._blended(scores, reading.rows, len(reading.texts)))
+    def without_retrieval(self, output: ModelOutput) -> ModelOutput:
+        scores = {member: output.member_scores[member] for member in self.recipe.voters_without_retrieval}
+        return replace(output, logits=self._blended(scores, output.rows_by_view, len(output.texts)), corrections=None)
+
+    def decide(self, output: ModelOutput) -> Decisions:
+        pieces = []
+        for view, rows in output.rows_by_view.items():
+            corrections = None if output.corrections is None else output.corrections[rows]
+            decisions = self.views[view].calibration.decide(
+                output.logits[rows], output.out_of_scope[rows], self.sizes, self.policy, corrections
+            )
+            pieces.append((rows, decisions))
+        return self.apply_rules(Decisions.assemble(pieces, len(output.texts), len(self.classes)), output.texts)
+
+    def decide_texts(self, texts: Texts) -> Decisions:
+        pieces = ((rows, self.decide(self.output(batch))) for rows, batch in texts.batches())
+        return Decisions.assemble(pieces, len(texts), len(self.classes))
+
+    def apply_rules(self, decisions: Decisions, texts: Texts) -> Decisions:
+        applies = self.policy.rules.apply_to(texts, decisions.candidates, self.classes)
+        return replace(decisions, reasons=np.maximum(decisions.reasons, Reason.RULE.value * applies))
 
     @cached_property
-    def _decided(self) -> tuple[Array, Array]:
-        """The added cases, latest first."""
-        return self.cases.keys[self.cases.added][::-1], self.cases.y[self.cases.added][::-1]
-
-    def decide(self, reading: Reading) -> Verdicts:
-        pieces = [
-            (
-                rows,
-                self.views[view].calibration.decide(
-                    reading.logits[rows], reading.signals[rows], self.sizes, self.policy
-                ),
-            )
-            for view, rows in reading.rows.items()
-        ]
-        return self.ruled(Verdicts.gather(pieces, len(reading.texts), len(self.classes)), reading.texts)
-
-    def ruled(self, verdicts: Verdicts, texts: Texts) -> Verdicts:
-        rules = self.policy.rules
-        hit = rules.mentioned(texts) | verdicts.candidates[:, rules.guarded(self.classes)].any(axis=1)
-        return replace(verdicts, reasons=np.maximum(verdicts.reasons, RULE * hit))
-
-    @property
     def entropy_member(self) -> str | None:
         """The member that averages passes with dropout on, if there is one."""
-        several = [name for name, part in self.recipe.encoders.items() if getattr(part, "passes", 1) > 1]
-        return next((name for name in self.recipe.voters if self.recipe.members[name].on in several), None)
+        recipe = self.recipe
+        members = (name for name in recipe.voters if Trait.DROPOUT_PASSES in recipe.traits(recipe.members[name].on))
+        return next(members, None)
 
     def predictions(
-        self, reading: Reading, verdicts: Verdicts, ids: Sequence[Id], probabilities: bool = False
+        self, output: ModelOutput, decisions: Decisions, ids: Sequence[Id], probabilities: bool = False
     ) -> list[Prediction]:
-        labels, names = self.classes.labels, self.classes.names
-        departments = self.policy.rules.department_of(self.classes)
-        rows, places = np.nonzero(verdicts.candidates)
-        order = np.lexsort((-verdicts.probabilities[rows, places], places != verdicts.chosen[rows], rows))
-        candidates = [labels[place] for place in places[order].tolist()]
-        bounds = np.searchsorted(rows, np.arange(len(ids) + 1)).tolist()
-        member = self.entropy_member
-        spread = entropy(softmax(reading.scores[member].astype(float))).round(4).tolist() if member else None
-        tables = verdicts.probabilities.astype(float).round(6).tolist() if probabilities else None
-        columns = zip(
-            ids, verdicts.chosen.tolist(), verdicts.confidence.round(4).tolist(), verdicts.reasons.tolist(), strict=True
-        )
-        return [
-            Prediction(id, None, None, 0.0, True, REASONS[reason], [])
-            if chosen < 0
-            else Prediction(
-                id,
-                labels[chosen],
-                names[chosen],
-                confidence,
-                reason > 0,
-                REASONS[reason],
-                candidates[bounds[row] : bounds[row + 1]],
-                departments.get(chosen),
-                spread[row] if spread else None,
-                dict(zip(labels, tables[row], strict=True)) if tables else None,
-            )
-            for row, (id, chosen, confidence, reason) in enumerate(columns)
-        ]
+        entropies = None
+        if self.entropy_member:
+            entropies = entropy(softmax(output.member_scores[self.entropy_member].astype(float)))
+        departments = self.policy.rules.departments_by_position(self.classes)
+        return make_predictions(decisions, ids, self.classes, departments, entropies, probabilities)
+
+
+def load(path: PathLike) -> Model:
+    """Open a model folder of this or any earlier farz. Every file is checked against its hash first.
+
+    Args:
+        path: The folder that `farz train --out` or `Model.save` wrote.
+    """
+    return Model(**vars(folder.load(path)))

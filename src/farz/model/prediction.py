@@ -1,12 +1,21 @@
 """A prediction, with the same fields in files, JSON and Python."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from farz.arrays import Array
 from farz.data.examples import Id
-from farz.data.labels import Label
+from farz.data.labels import Classes, Label
+from farz.model.decisions import NO_CLASS, REASON_NAMES, Decisions, Reason
+from farz.results import Table, Tabular
 
 FIELDS = ("id", "label", "name", "confidence", "review", "reason", "candidates")
+"""The fields that every prediction has."""
+DECIMALS = 4
+_PROBABILITY_DECIMALS = 6
 
 
 @dataclass(frozen=True)
@@ -26,3 +35,63 @@ class Prediction:
 
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name in FIELDS or value is not None}
+
+
+class Predictions(Tabular, list[Prediction]):
+    """A list of predictions that displays as a table."""
+
+    def main_rows(self) -> list[dict[str, Any]]:
+        """As in a file of predictions, each class's probability is a column of its own."""
+        rows = [prediction.to_dict() for prediction in self]
+        for row in rows:
+            row |= {f"p_{label}": probability for label, probability in row.pop("probabilities", {}).items()}
+        return rows
+
+    def tables(self) -> list[Table]:
+        rows = self.main_rows()
+        return [Table.of("Predictions", rows, list(dict.fromkeys(name for row in rows for name in row)))]
+
+
+def make_predictions(
+    decisions: Decisions,
+    ids: Sequence[Id],
+    classes: Classes,
+    departments: dict[int, str],
+    entropies: Array | None,
+    with_probabilities: bool,
+) -> list[Prediction]:
+    # Arrays are turned into lists in one go, since reading them item by item is slow.
+    candidates = _candidate_labels(decisions, classes)
+    confidences, reasons = decisions.confidence.round(DECIMALS).tolist(), decisions.reasons.tolist()
+    row_entropies = None if entropies is None else entropies.round(DECIMALS).tolist()
+    tables = decisions.probabilities.astype(float).round(_PROBABILITY_DECIMALS).tolist() if with_probabilities else None
+    automatic = Reason.AUTOMATIC.value
+    predictions = []
+    for row, (id, predicted, reason) in enumerate(zip(ids, decisions.predicted.tolist(), reasons, strict=True)):
+        if predicted == NO_CLASS:
+            predictions.append(Prediction(id, None, None, 0.0, True, REASON_NAMES[reason], []))
+            continue
+        predictions.append(
+            Prediction(
+                id,
+                classes.labels[predicted],
+                classes.names[predicted],
+                confidences[row],
+                reason != automatic,
+                REASON_NAMES[reason],
+                candidates[row],
+                departments.get(predicted),
+                row_entropies[row] if row_entropies else None,
+                dict(zip(classes.labels, tables[row], strict=True)) if tables else None,
+            )
+        )
+    return predictions
+
+
+def _candidate_labels(decisions: Decisions, classes: Classes) -> list[list[Label]]:
+    """Each row's candidates: its label, and then the others from the likeliest down."""
+    rows, positions = np.nonzero(decisions.candidates)
+    order = np.lexsort((-decisions.probabilities[rows, positions], positions != decisions.predicted[rows], rows))
+    labels = [classes.labels[position] for position in positions[order].tolist()]
+    bounds = np.searchsorted(rows, np.arange(len(decisions.predicted) + 1)).tolist()
+    return [labels[start:end] for start, end in zip(bounds, bounds[1:], strict=False)]

@@ -3,56 +3,61 @@
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from os import PathLike
-from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from farz.arrays import Array
-from farz.data.labels import Classes, tidy
+from farz.data.labels import Classes, Label
 from farz.data.texts import Texts
 from farz.errors import RecipeError
-from farz.settings import build, read_toml, unknown
-from farz.text.normalising import normalise
+from farz.settings import build, expect_path, read_toml
+from farz.text.normaliser import normalise
 
 
 @dataclass(frozen=True)
 class Rules:
-    review_classes: list[str | int] = field(default_factory=list)
+    """What always goes to a person, and which department takes each class.
+
+    Args:
+        review_classes: A text goes to review whenever one of these classes is among its candidates.
+        review_phrases: A text goes to review if its question or its answer holds one of these phrases.
+        departments: For some or all classes, the department that each prediction then names.
+    """
+
+    review_classes: list[Label] = field(default_factory=list)
     review_phrases: list[str] = field(default_factory=list)
     departments: dict[str, str] = field(default_factory=dict)
-
-    @classmethod
-    def read(cls, source: "str | PathLike[str] | Rules", classes: Classes) -> "Rules":
-        """Load a TOML file. A rule that could never apply is an error, since the operator is relying on it."""
-        rules = source if isinstance(source, Rules) else build(cls, read_toml(Path(source)), "rules")
-        for label in [*rules.review_classes, *rules.departments]:
-            if classes.positions([tidy(label)])[0] < 0:
-                raise unknown("class in the rules:", label, map(classes.title, range(len(classes))))
-        if not all(map(normalise, rules.review_phrases)):
-            raise RecipeError("One of review_phrases has no words. Take it out.")
-        return rules
 
     @cached_property
     def _phrases(self) -> re.Pattern[str]:
         return re.compile("|".join(_pattern(normalise(phrase)) for phrase in self.review_phrases))
 
-    def mentioned(self, texts: Texts) -> Array:
-        """Whether each question or its answer holds one of the phrases."""
-        if not self.review_phrases:
-            return np.zeros(len(texts), bool)
-        whole = (
-            normalise(f"{question} {answer}") for question, answer in zip(texts.questions, texts.answers, strict=True)
-        )
-        return np.array([self._phrases.search(f"{text} ") is not None for text in whole], bool)
+    def apply_to(self, texts: Texts, candidates: Array, classes: Classes) -> Array:
+        """Whether a rule sends each text to review."""
+        applies: Any = candidates[:, classes.require(self.review_classes, "the rules")].any(axis=1)
+        if self.review_phrases:
+            for row, (question, answer) in enumerate(zip(texts.questions, texts.answers, strict=True)):
+                applies[row] |= self._phrases.search(normalise(f"{question} {answer}") + " ") is not None
+        return applies
 
-    def guarded(self, classes: Classes) -> Array:
-        return classes.positions(map(tidy, self.review_classes))
+    def departments_by_position(self, classes: Classes) -> dict[int, str]:
+        return dict(zip(classes.require(self.departments, "the rules"), self.departments.values(), strict=True))
 
-    def department_of(self, classes: Classes) -> dict[int, str]:
-        return dict(
-            zip(classes.positions(map(tidy, self.departments)).tolist(), self.departments.values(), strict=True)
-        )
+
+def load_rules(source: object, classes: Classes) -> Rules:
+    """Check a `Rules` or a TOML file. A rule that could never apply is an error, since the operator relies on it."""
+    if source is None:
+        return Rules()
+    if isinstance(source, Rules):
+        table = {name: getattr(source, name) for name in ("review_classes", "review_phrases", "departments")}
+        if isinstance(source.departments, dict):  # in Python a label may be a number, and in TOML a key is text
+            table["departments"] = {str(label): department for label, department in source.departments.items()}
+    else:
+        table = read_toml(expect_path(source, "rules", "a farz.Rules"))
+    rules = build(Rules, table, "rules")
+    classes.require([*rules.review_classes, *rules.departments], "the rules")
+    if not all(map(normalise, rules.review_phrases)):
+        raise RecipeError("One of review_phrases has no words. Take it out.")
+    return rules
 
 
 def _pattern(phrase: str) -> str:

@@ -4,18 +4,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from farz import progress
 from farz.data import writing
 from farz.data.columns import Columns
-from farz.data.examples import Dataset, batches
-from farz.data.reading import Row, open_table
+from farz.data.examples import Examples
+from farz.data.loading import example_batches
+from farz.data.reading import open_table
+from farz.data.table import Row
 from farz.data.texts import Texts
 from farz.model.model import Model
 from farz.model.prediction import FIELDS, Prediction
 
 _BATCH_ROWS = 12_000
+"""How many rows are read, classified and written at a time, so that memory does not grow with the file."""
 Watcher = Callable[[Texts, list[Prediction]], None]
 Mapper = Callable[[Callable[[Model, Any], Any], Model, Iterable[Any]], Iterator[Any]]
 
@@ -25,13 +28,18 @@ def _one_by_one(task: Callable[[Model, Any], Any], model: Model, items: Iterable
 
 
 def _classify(
-    model: Model, batch: tuple[Dataset, list[Row]], probabilities: bool, watch: Watcher | None
+    model: Model, batch: tuple[Examples, list[Row]], probabilities: bool, watch: Watcher | None
 ) -> tuple[list[Prediction], list[Row]]:
-    rows, cells = batch
-    found = model.predict(rows.texts, rows.ids, probabilities)
+    examples, cells = batch
+    predictions = model.predict(examples.texts, examples.ids, probabilities)
     if watch:
-        watch(rows.texts, found)
-    return found, cells
+        watch(examples.texts, predictions)
+    return predictions, cells
+
+
+class RowCounts(TypedDict):
+    rows: int
+    review: int
 
 
 def classify_table(
@@ -45,39 +53,44 @@ def classify_table(
     keep_columns: bool = False,
     mapper: Mapper = _one_by_one,
     watch: Watcher | None = None,
-) -> dict[str, int]:
-    """Write one row for each row of `data`, in order. Returns how many there were, and how many need review."""
+) -> RowCounts:
+    """Write one row for each row of `data`, in order. `mapper` runs the batches, and `watch` sees each one."""
     writing.check_ending(out)
-    table, counts = open_table(data, columns), {"rows": 0, "review": 0}
+    columns = model.input_columns(columns)
+    table, counts = open_table(data, columns), RowCounts(rows=0, review=0)
 
-    def inputs() -> Iterator[tuple[Dataset, list[Row]]]:
-        for rows, cells in batches(table, columns, _BATCH_ROWS, labelled=False):
-            yield rows, cells if keep_columns else [()] * len(rows)
+    def batches() -> Iterator[tuple[Examples, list[Row]]]:
+        for examples, cells in example_batches(table, columns, _BATCH_ROWS, labelled=False):
+            yield examples, cells if keep_columns else [()] * len(examples)
 
     def results() -> Iterator[tuple[Prediction, Row]]:
+        task = partial(_classify, probabilities=probabilities, watch=watch)
         with progress.bar(None, "Classifying", "row") as bar:
-            for found, cells in mapper(partial(_classify, probabilities=probabilities, watch=watch), model, inputs()):
-                counts["rows"] += len(found)
-                counts["review"] += sum(one.review for one in found)
-                bar.update(len(found))
-                yield from zip(found, cells, strict=True)
+            for predictions, cells in mapper(task, model, batches()):
+                counts["rows"] += len(predictions)
+                counts["review"] += sum(prediction.review for prediction in predictions)
+                bar.update(len(predictions))
+                yield from zip(predictions, cells, strict=True)
 
     if submission:
         commonest = model.classes.labels[int(model.sizes.argmax())]
-        writing.write_submission(out, ((one.id, commonest if one.label is None else one.label) for one, _ in results()))
+        predictions = (prediction for prediction, _ in results())
+        writing.write_submission(out, ((p.id, commonest if p.label is None else p.label) for p in predictions))
         return counts
-    fields = (
-        [*FIELDS] + ["department"] * bool(model.policy.rules.departments) + ["entropy"] * bool(model.entropy_member)
-    )
+    fields = list(FIELDS)
+    if model.policy.rules.departments:
+        fields.append("department")
+    if model.entropy_member:
+        fields.append("entropy")
     labels = model.classes.labels if probabilities else []
     header = fields + [f"p_{label}" for label in labels]
     rows = (
         [
-            *(getattr(one, name) for name in fields),
-            *(one.probabilities.values() if one.probabilities else [None] * len(labels)),
+            *(getattr(prediction, name) for name in fields),
+            *(prediction.probabilities.values() if prediction.probabilities else [None] * len(labels)),
             *cells,
         ]
-        for one, cells in results()
+        for prediction, cells in results()
     )
     writing.write_table(out, header + _distinct(table.header if keep_columns else [], header), rows)
     return counts

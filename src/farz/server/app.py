@@ -77,22 +77,22 @@ def create_app(
     metrics, fingerprint, slow = Metrics(), model.fingerprint or "unsaved", _SlowLane()
     app.add_middleware(Guards, token=token, hosts=hosts, metrics=metrics)
 
-    def record(texts: Texts, found: list[Prediction]) -> None:
+    def record(texts: Texts, predictions: list[Prediction]) -> None:
         if queue:
-            queue.put(texts, found, fingerprint)
-        metrics.predicted(found)
+            queue.put(texts, predictions, fingerprint)
+        metrics.predicted(predictions)
 
     def classify(given: list[str], ids: list[Id]) -> list[Prediction]:
         texts = Texts.parse(given)
-        record(texts, found := model.predict(texts, ids))
-        return found
+        record(texts, predictions := model.predict(texts, ids))
+        return predictions
 
     batcher = Batcher(classify)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
         # FastAPI's own answer would quote the input.
-        problems = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors()[:3])
+        problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()[:3])
         return JSONResponse({"detail": "; ".join(problems)}, 422)
 
     @app.exception_handler(DataError)
@@ -106,17 +106,19 @@ def create_app(
             raise HTTPException(
                 422, f"There are {len(request.ids)} ids for {len(request.texts)} texts. Give one for each."
             )
-        found = (
+        predictions = (
             await batcher.predict(request.texts, request.ids or [None] * len(request.texts)) if request.texts else []
         )
-        rows = [one.to_dict() | ({} if request.ids else {"id": row}) for row, one in enumerate(found)]
+        rows = [
+            prediction.to_dict() | ({} if request.ids else {"id": row}) for row, prediction in enumerate(predictions)
+        ]
         return JSONResponse({"predictions": rows, "model": fingerprint})
 
     @app.post("/v1/explain", response_model=schemas.Explanation, response_model_exclude_unset=True)
     async def explain(request: schemas.ExplainRequest) -> Any:
         """The words, the members' votes and the similar cases behind one prediction."""
         async with slow.place():
-            return await slow.run(lambda: explanation.explain(model, request.text, cases))
+            return await slow.run(lambda: explanation.explain(model, request.text, cases).to_dict())
 
     @app.post(UPLOAD_PATH, response_class=Response, responses=review.FILE, openapi_extra=_UPLOAD)
     async def classify_file(
@@ -129,7 +131,8 @@ def create_app(
                 with source.open("wb") as file:
                     async for piece in request.stream():
                         file.write(piece)
-                await slow.run(lambda: classify_upload(source, out, Columns(text=text_column, sheet=sheet)))
+                columns = model.input_columns(Columns(text=text_column, sheet=sheet))
+                await slow.run(lambda: classify_upload(source, out, columns))
                 return review.download(out)
 
     def classify_upload(source: Path, out: Path, columns: Columns) -> None:

@@ -48,16 +48,17 @@ class Batcher:
             room = limits.BATCH_TEXTS - len(batch[0].texts)
             while self.waiting and (room := room - len(self.waiting[0].texts)) >= 0:
                 batch.append(self.waiting.popleft())
-            texts, ids = [text for one in batch for text in one.texts], [id for one in batch for id in one.ids]
+            texts = [text for request in batch for text in request.texts]
+            ids = [id for request in batch for id in request.ids]
             work = asyncio.get_running_loop().run_in_executor(self.thread, self.classify, texts, ids)
             await asyncio.wait([work])
             start = 0
-            for one in batch:
-                self.characters -= one.characters
-                own, start = slice(start, start + len(one.texts)), start + len(one.texts)
-                if one.result.cancelled():
+            for request in batch:
+                self.characters -= request.characters
+                its_rows, start = slice(start, start + len(request.texts)), start + len(request.texts)
+                if request.result.cancelled():
                     continue
                 if error := work.exception():
-                    one.result.set_exception(error)
+                    request.result.set_exception(error)
                 else:
-                    one.result.set_result(work.result()[own])
+                    request.result.set_result(work.result()[its_rows])

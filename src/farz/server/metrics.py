@@ -26,7 +26,7 @@ class Metrics:
         self.seconds.labels(route).observe(seconds)
 
     def predicted(self, predictions: Iterable[Prediction]) -> None:
-        for reason, count in Tally(one.reason for one in predictions).items():
+        for reason, count in Tally(prediction.reason for prediction in predictions).items():
             self.outcomes.labels(reason or "automatic").inc(count)
             self.total += count
             self.reviewed += count * (reason is not None)

@@ -12,7 +12,7 @@ from farz.data.labels import Label
 from farz.data.texts import Texts
 from farz.errors import FarzError
 from farz.model.prediction import Prediction
-from farz.text.normalising import mask
+from farz.text.masking import mask
 
 _APPLICATION = 0x6661727A  # "farz"
 # One script for each version of the schema. A database is brought up to date by those that it has not run.
@@ -69,14 +69,14 @@ class ReviewQueue:
         """Keep the questions that need review, with contact details masked, unless they already wait."""
         rows = [
             (
-                "" if one.id is None else str(one.id),
+                "" if prediction.id is None else str(prediction.id),
                 str(key),
                 mask(texts.text(row)),
-                json.dumps(one.to_dict() | {"probabilities": None}),
+                json.dumps(prediction.to_dict() | {"probabilities": None}),
                 model,
             )
-            for row, (one, key) in enumerate(zip(predictions, texts.keys.tolist(), strict=True))
-            if one.review and one.label is not None
+            for row, (prediction, key) in enumerate(zip(predictions, texts.keys.tolist(), strict=True))
+            if prediction.review and prediction.label is not None
         ]
         if rows:
             with self._transaction() as db:

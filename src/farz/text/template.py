@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-from farz.text.normalising import INVISIBLE, fold
+from farz.text.characters import INVISIBLE
+from farz.text.folding import fold
 
 QUESTION_MARKER = "السؤال\n-------\n"
 ANSWER_MARKER = "\n\nالجواب\n-------\n"
@@ -11,6 +12,7 @@ _QUESTION, _ANSWER = fold("السؤال"), fold("الجواب")
 _RULE = re.compile(rf"-(?:[{INVISIBLE}]*-){{2,}}")
 _BLANK = " \t\r\n" + "".join(re.findall(f"[{INVISIBLE}]", "".join(map(chr, [0x61C, *range(0x2000, 0x2070)]))))
 _LONGEST_MARKER = 80
+"""How many characters before a rule of dashes are searched for the marker word, decoration included."""
 
 
 @lru_cache(maxsize=256)

@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 
 from farz.arrays import Array, hash_sequences, offsets_of, ranges
-from farz.text.normalising import fold, mask
+from farz.text.normaliser import Normaliser
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,9 @@ class Words:
     """Where each text lies in `ids`."""
 
     @classmethod
-    def of(cls, texts: Iterable[str]) -> "Words":
-        tokens, token_ids, token_offsets = _number(mask(text).split() for text in texts)
-        folded = fold("\n".join(tokens)).split("\n")
+    def of(cls, texts: Iterable[str], normaliser: Normaliser) -> "Words":
+        tokens, token_ids, token_offsets = _number(normaliser.mask(text).split() for text in texts)
+        folded = normaliser.fold("\n".join(tokens)).split("\n")
         words, word_ids, word_offsets = _number(token.split() for token in folded)
         lengths = np.diff(word_offsets)[token_ids]
         letters = np.frombuffer("".join(f" {word} " for word in words).encode("utf-32-le"), np.uint32)

@@ -1,1 +1,1 @@
-"""Fitting recipes, fine-tuning and comparing. Prediction never imports this package."""
+"""Training, which train.py takes through its steps, and changing a model afterwards."""

@@ -1,66 +1,149 @@
-"""Fit probabilities, confidence, familiarity and the evidence for thresholds to rows that the members never saw."""
+"""Step 5: fit probabilities, confidence, the out-of-scope guard and the thresholds to rows that no member saw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from farz.arrays import Array
-from farz.metrics.scores import TAIL_UNDER
-from farz.model.blend import size_feature
-from farz.model.calibration import Calibration, Evidence, Familiarity, Scale, confidence_features, sigmoid
+from farz.metrics.scores import TAIL_UNDER, macro_f1
+from farz.model.blend import log_size
+from farz.model.calibration import Calibration, TemperatureScaling, confidence_features
+from farz.model.decisions import Decisions
+from farz.model.out_of_scope import Guard, GuardInput
+from farz.model.policy import Policy
+from farz.model.record import HeldOutScores
+from farz.model.thresholds import ALREADY_COVERED, CalibrationSet
+from farz.recipes import Recipe
+from farz.training.blend import BlendedView
+from farz.training.cross_fit import CrossFit
 from farz.training.priors import ClassMix
-from farz.training.regression import fit_softmax, sample
+from farz.training.regression import fit_softmax, weighted_sample
+from farz.workers import map_values
 
 UNFAMILIAR_SHARE = 0.03
 """This share of genuine held-out rows, the least usual ones, is given up as unfamiliar."""
-_SIGNAL_WEIGHTS = np.array([2.0, 1.0, 1.0])
-_NOTHING_KNOWN = np.array([0, 0, 0.3])
-"""No known word, no known pair, and the similarity that the nearest case reaches by chance."""
-SIGNALS = len(_SIGNAL_WEIGHTS)
+_L2_TEMPERATURE, _L2_CONFIDENCE = 2.0, 10.0
+"""How many rows' worth of evidence hold the scaling at the blend's own logits, and the confidence at the label's own
+probability."""
+_MIN_INVERSE_TEMPERATURE = 1e-3
+"""On labels that are pure noise the fit can turn negative, which would reverse the order of the classes."""
+_DEVIATION_FLOOR = 0.02
+"""Added to each out-of-scope feature's standard deviation, so that one that hardly varies does not rule the rest."""
+_TIE_MARGIN = 1e-4
+"""Keeps the rows that lie exactly at the quantile on the familiar side."""
 
 
-def fit(
+@dataclass(frozen=True)
+class CalibratedView:
+    calibration: Calibration
+    scores: HeldOutScores
+    predicted_without_retrieval: Array
+    """For the audit: each held-out row's class with the retrieval members switched off."""
+
+
+def calibrate_views(
+    recipe: Recipe, fitted: CrossFit, blends: dict[str, BlendedView], class_mix: ClassMix, policy: Policy, seed: int
+) -> dict[str, CalibratedView]:
+    class_sizes = class_mix.class_sizes
+    held_out_classes = np.concatenate([scored.rows.y for scored in fitted.held_out.values()])
+    is_calibrated = np.bincount(held_out_classes, minlength=len(class_sizes)) > 0
+    # The papers' recipes choose their label as published, unless the user states another class mix.
+    predicts_likeliest = recipe.blend.method != "learned" and class_mix.kind != "train"
+
+    def calibrate_view(view: str) -> CalibratedView:
+        scored, blend, logits = fitted.held_out[view], blends[view].blend, blends[view].logits
+        scaling = fit_scaling(logits, scored.rows.y, class_mix, predicts_likeliest, seed)
+        y = credit_any_label(scored.rows.texts, scored.rows.y, scaling.apply(logits, class_sizes)[1])
+        calibration = fit_calibration(
+            scaling, logits, scored.out_of_scope, fitted.ensemble.guard_inputs, y, class_mix, is_calibrated
+        )
+        decisions = calibration.decide(logits, scored.out_of_scope, class_sizes, policy)
+        other_scores = {member: scored.scores[member] for member in recipe.voters_without_retrieval}
+        _, without_retrieval = scaling.apply(blend.logits(other_scores, class_sizes), class_sizes)
+        return CalibratedView(calibration, summarise(y, decisions, class_mix.class_weights()[y]), without_retrieval)
+
+    return map_values(calibrate_view, {view: view for view in blends})
+
+
+def credit_any_label(examples: Array, y: Array, predicted: Array) -> Array:
+    """`y`, but with the predicted class wherever that is another label of the same example."""
+    n_classes = max(y.max(initial=0), predicted.max(initial=0)) + 1
+    is_a_label = np.isin(examples * n_classes + predicted, examples * n_classes + y)
+    return np.where(is_a_label, predicted, y)
+
+
+def fit_scaling(
+    logits: Array, y: Array, class_mix: ClassMix, predicts_likeliest: bool, seed: int
+) -> TemperatureScaling:
+    """Temperature scaling, with one more weight that undoes the blend's lean towards small classes."""
+    rows, row_weights = weighted_sample(y, class_mix.class_weights(), seed)
+    size = log_size(class_mix.class_sizes, np.log(class_mix.class_sizes).mean())
+    features = np.stack(np.broadcast_arrays(logits[rows], size))
+    start, offsets = np.array([1.0, 0.0]), class_mix.offsets()
+    inverse_temperature, size_weight = fit_softmax(features, y[rows], row_weights, start, _L2_TEMPERATURE, offsets)
+    inverse_temperature = max(float(inverse_temperature), _MIN_INVERSE_TEMPERATURE)
+    return TemperatureScaling(inverse_temperature, float(size_weight), offsets, predicts_likeliest)
+
+
+def fit_calibration(
+    scaling: TemperatureScaling,
     logits: Array,
-    signals: Array,
+    out_of_scope: Array,
+    guard_inputs: Sequence[GuardInput],
     y: Array,
-    mix: ClassMix,
-    trusted: Array,
-    by_probability: bool,
-    seed: int,
-    scale: Scale | None = None,
+    class_mix: ClassMix,
+    is_calibrated: Array,
 ) -> Calibration:
-    """A `scale` that is given is kept."""
-    sizes = mix.sizes
-    scale = scale or _scale(logits, y, mix, by_probability, seed)
-    probabilities, chosen = scale.apply(logits, sizes)
-    right, weights = chosen == y, mix.row_weights()[y]
-    familiarity = _familiarity(signals)
-    usual = familiarity.of(signals)
-    features = confidence_features(probabilities, chosen, sizes, usual)
-    # A logistic regression is a softmax over wrong and right. It starts from the chosen class's own probability.
-    two_sided = np.stack([np.zeros_like(features.T), features.T], axis=2).astype(np.float32)
-    coefficients = fit_softmax(two_sided, right.astype(int), weights, np.eye(features.shape[1])[0], 10.0)
-    confidence = sigmoid(features @ coefficients)
-    needed = np.where(right, 2, probabilities[np.arange(len(y)), y])
-    eligible = (usual >= familiarity.floor) & trusted[chosen]
+    class_sizes, row_weights = class_mix.class_sizes, class_mix.class_weights()[y]
+    probabilities, predicted = scaling.apply(logits, class_sizes)
+    correct = predicted == y
+    guard = _fit_guard(out_of_scope, guard_inputs)
+    familiarity = guard.familiarity(out_of_scope)
+
+    # A logistic regression is a softmax over wrong and right. It starts from the label's own probability.
+    features = confidence_features(probabilities, predicted, class_sizes, familiarity)
+    wrong_and_right = np.stack([np.zeros_like(features.T), features.T], axis=2).astype(np.float32)
+    start = np.eye(features.shape[1])[0]
+    confidence_weights = fit_softmax(wrong_and_right, correct.astype(int), row_weights, start, _L2_CONFIDENCE)
+    confidence = expit(features @ confidence_weights)
+
     order = np.argsort(-confidence, kind="stable")
-    evidence = Evidence(
-        *(part[order] for part in (confidence, right, weights, eligible, needed, sizes[y] < TAIL_UNDER))
+    calibration_set = CalibrationSet(
+        confidence=confidence[order],
+        correct=correct[order],
+        weights=row_weights[order],
+        eligible=((familiarity >= guard.threshold) & is_calibrated[predicted])[order],
+        conformity_scores=np.where(correct, ALREADY_COVERED, probabilities[np.arange(len(y)), y])[order],
+        in_tail=(class_sizes[y] < TAIL_UNDER)[order],
     )
-    return Calibration(scale, familiarity, coefficients, evidence, trusted)
+    return Calibration(scaling, guard, confidence_weights, calibration_set, is_calibrated)
 
 
-def _scale(logits: Array, y: Array, mix: ClassMix, by_probability: bool, seed: int) -> Scale:
-    rows, weights = sample(y, mix.row_weights(), seed)
-    features = np.stack(np.broadcast_arrays(logits[rows], size_feature(mix.sizes, np.log(mix.sizes).mean())))
-    sharpness, size_weight = fit_softmax(features, y[rows], weights, np.array([1.0, 0.0]), 2.0, mix.offsets())
-    return Scale(max(float(sharpness), 1e-3), float(size_weight), mix.offsets(), by_probability)
-
-
-def _familiarity(signals: Array) -> Familiarity:
-    if not len(signals):
-        return Familiarity(np.zeros(signals.shape[1]), _SIGNAL_WEIGHTS, float(_NOTHING_KNOWN @ _SIGNAL_WEIGHTS))
-    centre = signals.mean(axis=0, dtype=float)
-    weights = _SIGNAL_WEIGHTS / (signals.std(axis=0) + 0.02)
-    weights /= max(float(((signals - centre) @ weights).std()), 1.0)
+def _fit_guard(features: Array, guard_inputs: Sequence[GuardInput]) -> Guard:
+    weights = np.array([guard_input.weight for guard_input in guard_inputs])
+    unknown_text = np.array([guard_input.value_if_unknown for guard_input in guard_inputs])
+    if not len(features):
+        return Guard(np.zeros(len(weights)), weights, float(unknown_text @ weights))
+    means = features.mean(axis=0, dtype=float)
+    weights = weights / (features.std(axis=0) + _DEVIATION_FLOOR)
+    weights /= max(float(((features - means) @ weights).std()), 1.0)
+    quantile = np.quantile((features - means) @ weights, UNFAMILIAR_SHARE) - _TIE_MARGIN
     # A text of which nothing is known is unfamiliar even where some held-out rows were like that.
-    floor = max(np.quantile((signals - centre) @ weights, UNFAMILIAR_SHARE) - 1e-4, (_NOTHING_KNOWN - centre) @ weights)
-    return Familiarity(centre, weights, float(floor))
+    return Guard(means, weights, float(max(quantile, (unknown_text - means) @ weights)))
+
+
+def summarise(y: Array, decisions: Decisions, row_weights: Array) -> HeldOutScores:
+    """The few figures that `train` prints. The weights restate the rows for another class mix."""
+    if not len(y):
+        return HeldOutScores(rows=0)
+    correct, automatic = decisions.predicted == y, decisions.is_automatic
+    precision = float(np.average(correct[automatic], weights=row_weights[automatic])) if automatic.any() else None
+    return HeldOutScores(
+        rows=len(y),
+        macro_f1=macro_f1(y, decisions.predicted, row_weights),
+        accuracy=float(np.average(correct, weights=row_weights)),
+        automatic_share=float(np.average(automatic, weights=row_weights)),
+        automatic_precision=precision,
+    )

@@ -1,174 +1,216 @@
-"""Fit one representation and its heads on one split. Each fit is a stateless task."""
+"""Step 3: fit each representation and its heads on every fold, and on all the rows.
 
-from dataclasses import dataclass, field, replace
+Each fit is a task that depends only on its arguments, so that it can run on a thread or on a cluster.
+"""
+
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from farz import progress
 from farz.arrays import Array
-from farz.components.encoders.encoder import Encoder, Reader, embed
-from farz.components.heads import head_class
-from farz.components.heads.base import Examples
-from farz.components.representations.ngram_counts import Counts
-from farz.components.representations.ngrams import Vocabulary
-from farz.components.vectors import Vectors
+from farz.components.base import NOT_A_CASE, Head, HeadData, HeadSettings, Representation, RepresentationData
+from farz.components.capabilities import FinetuningHistory, SupportsFinetuning
+from farz.components.vectors import DenseVectors, Vectors
+from farz.data.labels import Classes
 from farz.data.texts import Texts
-from farz.model.blend import Scores
-from farz.model.parts import Branch
-from farz.recipes import settings
+from farz.errors import ComponentError
+from farz.model.ensemble import Branch, BranchOutput, Ensemble, MemberScores, checked_vectors, guard_table
+from farz.model.out_of_scope import GuardInput, guard_inputs
+from farz.model.record import FinetuningRecord
+from farz.model.views import ANSWERED, QUESTION
+from farz.recipes import Recipe
+from farz.training.split import Fold, Rows, Split
+from farz.training.training_data import TrainingData
 from farz.workers import Local
 
 
 @dataclass(frozen=True)
-class Split:
-    train: Array
-    held: Array = field(default_factory=lambda: np.empty(0, int))
-    """The rows to score. With none, this is the final fit."""
+class ScoredRows:
+    """Held-out rows, with the scores of members that had not seen them."""
+
+    rows: Rows
+    scores: MemberScores
+    out_of_scope: Array
+
+    def where(self, keep: Array) -> "ScoredRows":
+        scores = {member: member_scores[keep] for member, member_scores in self.scores.items()}
+        return ScoredRows(self.rows.where(keep), scores, self.out_of_scope[keep])
+
+
+@dataclass(frozen=True)
+class CrossFit:
+    ensemble: Ensemble
+    """The members that the model predicts with."""
+    held_out: dict[str, ScoredRows]
+    """By view."""
+    history: list[FinetuningRecord]
+
+
+@dataclass(frozen=True)
+class _Job:
+    """What all the fits of one representation share."""
+
+    name: str
+    representation: type[Representation]
+    settings: Any
+    members: dict[str, tuple[type[Head], HeadSettings]]
+    guard_inputs: list[GuardInput]
+    inputs: Any
+    """What the representation precomputed from `Split.texts`."""
+    classes: Classes
+    class_names: Rows
+    learned_names: Rows
+    """The class names that are learned like rows."""
+    seed: int
+    checkpoints: Path | None
     epochs: int | None = None
 
-
-@dataclass(frozen=True)
-class Corpus:
-    """The labelled rows, a copy without its answer of each held-out row that has one, then each class's name."""
-
-    texts: Texts
-    y: Array
-    owners: Array
-    classes: int
-    training_rows: int
-    """The labelled rows past these come from a dev file, and are never learned from."""
-    labelled_rows: int
-    seed: int
-    work: Path | None
-
     @property
-    def name_rows(self) -> Array:
-        return np.arange(len(self.y) - self.classes, len(self.y))
-
-    def as_names(self, vectors: Array) -> Array:
-        """The name rows' vectors, with zeros for a class whose name has no words."""
-        return vectors * self.texts.has_question[self.name_rows, None, None]
+    def is_finetuning(self) -> bool:
+        return issubclass(self.representation, SupportsFinetuning)
 
 
 @dataclass(frozen=True)
-class Fitted:
-    branch: Branch | None = None
-    scores: Scores = field(default_factory=dict)
-    signals: Array | None = None
-    history: dict[str, Any] | None = None
+class _Fit:
+    branch: Branch | None
+    """None for a fit that served only to score its held-out rows."""
+    held_out: BranchOutput | None
+    history: FinetuningHistory | None
 
 
-@dataclass(frozen=True)
-class Job:
-    name: str
-    settings: Any
-    members: dict[str, settings.Member]
-    y: Array
-    name_rows: Array
-    seed: int
+def cross_fit(recipe: Recipe, data: TrainingData, split: Split, workers: Local) -> CrossFit:
+    inputs_of_guard = guard_inputs(recipe)
+    branches: list[Branch] = []
+    history: list[FinetuningRecord] = []
+    outputs: list[BranchOutput] = []
+    for name in recipe.representations:
+        for fit in _fit_representation(_job(name, recipe, inputs_of_guard, data, split, workers), split, workers):
+            if fit.branch:
+                branches.append(fit.branch)
+            if fit.held_out:
+                outputs.append(fit.held_out)
+            if fit.history:
+                history.append({"representation": name, **fit.history})
 
-    def with_heads(self, representation: Vocabulary | Encoder, vectors: Vectors, names: Vectors, rows: Array) -> Branch:
-        examples = Examples(vectors, self.y[rows], np.where(rows < self.name_rows[0], rows, -1), names, self.seed)
-        heads = {name: head_class(member.head).fit(member, examples) for name, member in self.members.items()}
-        return Branch(self.name, representation, heads)
+    # Every representation has scored the same rows in the same order: fold after fold.
+    no_scores = np.empty((0, len(data.classes)), np.float32)
+    scores = {member: _stacked(member, [output.scores for output in outputs], no_scores) for member in recipe.members}
+    measured = [output.out_of_scope for output in outputs]
+    features = {wanted.name: _stacked(wanted.name, measured, np.empty(0)) for wanted in inputs_of_guard}
+    rows = sum((fold.held_out for fold in split.folds), start=Rows.empty())
+    scored = ScoredRows(rows, scores, guard_table(features, inputs_of_guard))
 
-
-def fit_all(
-    name: str, part: Any, members: dict[str, settings.Member], corpus: Corpus, splits: list[Split], workers: Local
-) -> list[Fitted]:
-    """The held-out scores of each split, in order, then any further fit. Those with a branch make up the model."""
-    job = Job(name, part, members, corpus.y, corpus.name_rows, corpus.seed)
-    names = corpus.name_rows[corpus.texts.has_question[corpus.name_rows] & part.learn_names]
-    splits = [replace(split, train=np.r_[split.train, names]) for split in splits]
-    everything = Split(np.r_[np.arange(corpus.training_rows), names])
-    if isinstance(part, settings.Tuned):
-        found = list(workers.map(_fit_tuned, (job, corpus), splits, heavy=True))
-        if part.refit or not found:
-            kept = [one.history["kept_epoch"] for one in found if one.history] or [part.epochs]
-            found += workers.map(
-                _fit_tuned, (job, corpus), [replace(everything, epochs=round(np.mean(kept)))], heavy=True
-            )
-        return found
-    if isinstance(part, settings.Frozen):
-        return next(workers.map(_fit_frozen, (job, corpus), [[*splits, everything]], heavy=True))
-    shared = job, Counts.of(corpus.texts, part), corpus.owners
-    found = []
-    with progress.bar(len(splits) + 1, "Fitting n-grams", "fit") as bar:
-        for one in workers.map(_fit_ngrams, shared, [everything, *splits]):  # the longest first
-            found.append(one)
-            bar.update()
-    return found[1:] + found[:1]
+    has_answer = split.texts.has_answer[rows.texts]
+    held_out = {ANSWERED: scored.where(has_answer)} if data.has_answers else {}
+    held_out[QUESTION] = scored.where(~has_answer)
+    return CrossFit(Ensemble(branches, inputs_of_guard), held_out, history)
 
 
-def _fit_ngrams(shared: tuple[Job, Counts, Array], split: Split) -> Fitted:
-    job, counts, owners = shared
-    if len(split.held):  # a fold's memory only ever votes
-        voting = {
-            name: replace(one, capacity=min(one.voters, one.capacity))
-            for name, one in job.members.items()
-            if isinstance(one, settings.Neighbours)
-        }
-        job = replace(job, members=job.members | voting)
-    own, y, names = counts.take(split.train), job.y[split.train], counts.take(job.name_rows)
-    sizes = np.bincount(y, minlength=len(job.name_rows))
-    vocabulary = Vocabulary.fit(job.settings, own, y, sizes, owners[split.train], names)
-    vectors = vocabulary.transform(own)
-    del own
-    branch = job.with_heads(vocabulary, vectors, vocabulary.transform(names), split.train)
-    return (
-        Fitted(None, *branch.read(vocabulary.transform(counts.take(split.held)))) if len(split.held) else Fitted(branch)
+def _stacked(name: str, outputs: list[dict[str, Array]], empty: Array) -> Array:
+    return np.concatenate([empty, *(output[name] for output in outputs if name in output)])
+
+
+def _job(
+    name: str, recipe: Recipe, inputs_of_guard: list[GuardInput], data: TrainingData, split: Split, workers: Local
+) -> _Job:
+    representation, settings = recipe.representation_class(name), recipe.representations[name]
+    if representation.is_heavy:
+        (inputs,) = workers.map(_precompute, (representation, settings), [split.texts], heavy=True)
+    else:
+        inputs = representation.precompute(settings, split.texts)
+    has_words = split.texts.has_question[split.class_names.texts]
+    return _Job(
+        name,
+        representation,
+        settings,
+        {
+            member: (recipe.head_class(member), head_settings)
+            for member, head_settings in recipe.members_on(name).items()
+        },
+        inputs_of_guard,
+        inputs,
+        data.classes,
+        split.class_names,
+        split.class_names.where(has_words & settings.learn_names),
+        data.seed,
+        data.checkpoints,
     )
 
 
-def reader_for(part: settings.Frozen, corpus: Corpus) -> Reader:
-    from farz.components.encoders.torch_network import resolve
-
-    return Reader(resolve(part)[1], part, templated=bool(corpus.texts.has_answer.any()))
-
-
-def _fit_frozen(shared: tuple[Job, Corpus], splits: list[Split]) -> list[Fitted]:
-    from farz.components.encoders.torch_network import TorchNetwork
-
-    job, corpus = shared
-    reader, network = reader_for(job.settings, corpus), TorchNetwork(job.settings.encoder, job.settings, training=True)
-    vectors = embed(network, reader.read(corpus.texts))
-    names = corpus.as_names(vectors[corpus.name_rows])
-    network.for_prediction()
-    found = []
-    for split in splits:
-        encoder = Encoder.fit(job.settings, reader, network, vectors[split.train])
-        branch = job.with_heads(encoder, encoder.transform(vectors[split.train]), encoder.transform(names), split.train)
-        found.append(
-            Fitted(None, *branch.read(encoder.transform(vectors[split.held]))) if len(split.held) else Fitted(branch)
-        )
-    return found
+def _precompute(shared: tuple[type[Representation], Any], texts: Texts) -> Any:
+    representation, settings = shared
+    return representation.precompute(settings, texts)
 
 
-def _fit_tuned(shared: tuple[Job, Corpus], split: Split) -> Fitted:
-    from farz.components.finetuning.loop import finetune
+def _fit_representation(job: _Job, split: Split, workers: Local) -> list[_Fit]:
+    """The fits of one representation. Those of the folds come in the folds' order."""
+    all_rows, heavy = Fold(split.training, Rows.empty(), Rows.empty()), job.representation.is_heavy
+    if not job.is_finetuning:
+        fits = []
+        with progress.bar(len(split.folds) + 1, f"Fitting {job.name}", "fit") as bar:
+            for fit in workers.map(_fit_fold, job, [all_rows, *split.folds], heavy):  # the longest first
+                fits.append(fit)
+                bar.update()
+        return fits
 
-    job, corpus = shared
-    part, reader = job.settings, reader_for(job.settings, corpus)
-    network, layer, history = finetune(part, reader, corpus, split)
-    names = corpus.as_names(embed(network, reader.read(corpus.texts.take(corpus.name_rows))))
-    needs_rows = any(member.head != "classifier" for member in job.members.values())
+    # A fine-tuning on all the rows has nothing to validate on, so it stops where the folds did best.
+    fits = list(workers.map(_fit_fold, job, split.folds, heavy))
+    if job.settings.refit or not fits:
+        kept_epochs = [fit.history["kept_epoch"] for fit in fits if fit.history] or [job.settings.epochs]
+        fits += workers.map(_fit_fold, replace(job, epochs=round(np.mean(kept_epochs))), [all_rows], heavy)
+    return fits
 
-    def encode(rows: Array, wanted: bool = True, passes: int = 1) -> Array:
-        if not wanted or not len(rows):
-            return np.zeros((len(rows), passes, names.shape[2]), np.float32)
-        return embed(network, reader.read(corpus.texts.take(rows)), passes)
 
-    learned, held = encode(split.train, needs_rows), encode(split.held, passes=part.passes)
-    encoder = Encoder.fit(part, reader, network, learned, layer)
-    branch = job.with_heads(encoder, encoder.transform(learned), encoder.transform(names), split.train)
-    scores = branch.read(encoder.transform(held))[0] if len(split.held) else {}
-    if len(split.held) and part.refit:
-        return Fitted(None, scores, None, history)
-    # The encoder stays as it was tuned, but its heads may as well know the held-out rows too.
-    if needs_rows and (late := split.held < corpus.training_rows).any():
-        vectors = encoder.transform(np.concatenate([learned, held[late].mean(axis=1, keepdims=True)]))
-        branch = job.with_heads(encoder, vectors, encoder.transform(names), np.r_[split.train, split.held[late]])
-    network.for_prediction()
-    return Fitted(branch, scores, None, history)
+def _fit_fold(job: _Job, fold: Fold) -> _Fit:
+    training, held_out = fold.training + job.learned_names, fold.held_out
+    is_kept = not len(held_out) or (job.is_finetuning and not job.settings.refit)
+    heads_need_vectors = any(head.learns_from_vectors for head, _ in job.members.values())
+    validates = job.is_finetuning and len(fold.validation) > 0
+    name_inputs = job.inputs.take(job.class_names.texts)
+    representation, vectors = job.representation.fit_transform(
+        job.settings,
+        RepresentationData(
+            inputs=job.inputs.take(training.texts),
+            y=training.y,
+            groups=training.groups,
+            classes=job.classes,
+            class_names=name_inputs,
+            seed=job.seed,
+            validation_inputs=job.inputs.take(fold.validation.texts) if validates else None,
+            validation_y=fold.validation.y if validates else None,
+            epochs=job.epochs,
+            checkpoints=job.checkpoints,
+            heads_need_vectors=heads_need_vectors,
+        ),
+    )
+    vectors = checked_vectors(job.name, vectors, len(training))
+    name_vectors = representation.transform_precomputed(name_inputs)
+
+    def with_heads(rows: Rows, row_vectors: Vectors) -> Branch:
+        data = HeadData(row_vectors, rows.y, rows.cases, job.classes, name_vectors, job.seed, is_temporary=not is_kept)
+        heads = {member: head.fit(settings, data) for member, (head, settings) in job.members.items()}
+        return Branch(job.name, representation, heads)
+
+    branch, output = with_heads(training, vectors), None
+    if len(held_out):
+        held_out_vectors = representation.transform_precomputed(job.inputs.take(held_out.texts))
+        output = branch.score(held_out_vectors, job.guard_inputs)
+        _check_class_count(output.scores, len(job.classes))
+        # A fold's encoder that is kept stays as it was tuned, but its heads may as well know the held-out cases too.
+        if is_kept and heads_need_vectors and (is_case := held_out.cases != NOT_A_CASE).any():
+            parts = [cast(DenseVectors, vectors), cast(DenseVectors, held_out_vectors).take(is_case)]
+            branch = with_heads(training + held_out.where(is_case), DenseVectors.concatenate(parts))
+    history = representation.finish_training() if isinstance(representation, SupportsFinetuning) else None
+    return _Fit(branch if is_kept else None, output, history)
+
+
+def _check_class_count(scores: MemberScores, n_classes: int) -> None:
+    for member, member_scores in scores.items():
+        if member_scores.shape[1] != n_classes:
+            raise ComponentError(
+                f"The member {member!r} returned {member_scores.shape[1]} scores a row, for {n_classes} classes. "
+                "It must return one for each class, also where there are only two."
+            )

@@ -1,41 +1,32 @@
 """The words that stand for each class."""
 
 import logging
-from collections.abc import Mapping
-from os import PathLike
-from typing import Any
 
-from farz.data.examples import read_per_class
-from farz.data.labels import Classes, tidy
+from farz.data.labels import Classes
+from farz.data.loading import Data, load_per_class
 from farz.data.texts import Texts
 from farz.knowledge import specialties
 
 log = logging.getLogger(__name__)
 
 
-def class_names(classes: Classes, source: str | PathLike[str] | Mapping[Any, str] | None, old: int = 0) -> Texts:
-    """Each class's name, the user's description and the shipped keywords.
+def class_name_texts(classes: Classes, descriptions: Data, n_existing: int = 0) -> Texts:
+    """For each class: its name, the user's description and the shipped keywords.
 
-    The first `old` classes are already in a model. They get no text unless they are described anew.
+    The first `n_existing` classes are already in a model. They get no text unless they are described anew.
     """
-    if not isinstance(source, Mapping):
-        source = (
-            {label: " ".join(cells) for label, cells in read_per_class(source, "description", classes).items()}
-            if source
-            else {}
-        )
-    given = {str(tidy(label)): text for label, text in source.items()}
-    own = dict(zip(classes.positions(given).tolist(), given.values(), strict=True))
-    if strangers := [label for label in given if classes.positions([label])[0] < 0]:
-        log.warning(
-            "The descriptions of %d classes that are not in the data go unused, such as %r.",
-            len(strangers),
-            strangers[0],
-        )
-    shipped = {at: specialties.keywords(classes.title(at)) for at in range(len(classes)) if at >= old or at in own}
-    if count := sum(map(bool, shipped.values())):
-        log.info("Adding farz's keywords to the classes that are named as specialties (%d).", count)
-    words = [
-        f"{classes.spoken(at)} {own.get(at, '')} {shipped[at]}" if at in shipped else "" for at in range(len(classes))
-    ]
-    return Texts(words, [""] * len(classes))
+    given = {} if descriptions is None else load_per_class(descriptions, "description", classes)
+    if unused := [label for label in given if classes.find(label) < 0]:
+        message = "The descriptions of %d classes that are not in the data go unused, such as %r."
+        log.warning(message, len(unused), unused[0])
+    description_of = {classes.find(label): " ".join(cells) for label, cells in given.items()}
+
+    texts, n_with_keywords = [""] * len(classes), 0
+    for position in range(len(classes)):
+        if position >= n_existing or position in description_of:
+            keywords = specialties.keywords(classes.title(position))
+            n_with_keywords += bool(keywords)
+            texts[position] = f"{classes.name_in_words(position)} {description_of.get(position, '')} {keywords}"
+    if n_with_keywords:
+        log.info("Adding farz's keywords to the classes that are named as specialties (%d).", n_with_keywords)
+    return Texts(texts, [""] * len(classes))

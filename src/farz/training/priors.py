@@ -1,19 +1,14 @@
 """The class mix expected in use."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from farz.arrays import Array
-from farz.data.examples import read_per_class
-from farz.data.labels import Classes, tidy
-from farz.errors import DataError
-from farz.settings import unknown
-
-Priors = str | PathLike[str] | Mapping[str | int, float]
+from farz.data.labels import Classes
+from farz.data.loading import Data, load_per_class
+from farz.errors import DataError, unknown_name
 
 
 @dataclass(frozen=True)
@@ -21,42 +16,46 @@ class ClassMix:
     kind: str
     """train, uniform or stated."""
     shares: Array
-    sizes: Array
+    class_sizes: Array
+    """The training rows of each class."""
 
     @classmethod
-    def of(cls, priors: Priors, classes: Classes, sizes: Array) -> "ClassMix":
-        if priors in ("train", "uniform"):
-            shares = sizes if priors == "train" else np.ones(len(sizes))
-            return cls(str(priors), shares / shares.sum(), sizes)
-        if isinstance(priors, str) and not Path(priors).suffix:
-            raise unknown("priors (train, uniform or a file):", priors, ["train", "uniform"])
-        given = (
-            {label: [share] for label, share in priors.items()}
-            if isinstance(priors, Mapping)
-            else read_per_class(priors, "share or count", classes)
-        )
-        shares = np.full(len(classes), np.nan)
-        for label, cells in given.items():
-            if (at := classes.positions([tidy(label)])[0]) < 0:
-                raise unknown("class in the priors:", label, map(classes.title, range(len(classes))))
-            try:
-                (cell,) = cells
-                shares[at] = float(str(cell).rstrip("%٪ "))
-            except ValueError:
-                raise DataError(
-                    f"The priors need one number for {label!r}, such as 0.25 or 120, not {cells}."
-                ) from None
-        if len(wanting := np.flatnonzero(~(np.isfinite(shares) & (shares > 0)))):
-            raise DataError(
-                f"The priors need a number above 0 for every class. Give one for {classes.title(wanting[0])!r}."
-            )
-        return cls("stated", shares / shares.sum(), sizes)
+    def of(cls, priors: Data, classes: Classes, class_sizes: Array) -> "ClassMix":
+        if is_named_mix(priors):
+            named_mixes = {"train": class_sizes, "uniform": np.ones(len(classes))}
+            if priors not in named_mixes:
+                raise unknown_name("priors (train, uniform or a file):", priors, named_mixes)
+            kind, shares = priors, named_mixes[priors]
+        else:
+            kind, shares = "stated", _stated_shares(priors, classes)
+        return cls(kind, shares / shares.sum(), class_sizes)
 
-    def row_weights(self, power: float = 1) -> Array:
-        """By class: the weight that restates training rows as the expected mix raised to `power`."""
-        return self.shares**power / self.sizes
+    def class_weights(self, power: float = 1) -> Array:
+        """The weight of each class's rows that restates them as the expected mix raised to `power`."""
+        return self.shares**power / self.class_sizes
 
     def offsets(self, power: float = 1) -> Array:
         """The part of the log of those weights that the class's size does not explain."""
-        logs = power * np.log(self.shares) * (self.kind == "stated")
+        logs = power * np.log(self.shares) if self.kind == "stated" else np.zeros(len(self.shares))
         return (logs - logs.mean()).astype(np.float32)
+
+
+def is_named_mix(priors: Data) -> bool:
+    """Whether the priors are a word such as "uniform", and not a table."""
+    return isinstance(priors, str) and not Path(priors).suffix
+
+
+def _stated_shares(priors: Data, classes: Classes) -> Array:
+    given = load_per_class(priors, "share or count", classes)
+    shares = np.full(len(classes), np.nan)
+    for position, (label, cells) in zip(classes.require(given, "the priors"), given.items(), strict=True):
+        try:
+            (cell,) = cells
+            shares[position] = float(cell.rstrip("%٪ "))
+        except ValueError:
+            raise DataError(f"The priors need one number for {label!r}, such as 0.25 or 120, not {cells}.") from None
+    if len(lacking := np.flatnonzero(~(np.isfinite(shares) & (shares > 0)))):
+        raise DataError(
+            f"The priors need a number above 0 for every class. Give one for {classes.title(lacking[0])!r}."
+        )
+    return shares

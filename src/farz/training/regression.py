@@ -1,56 +1,73 @@
-"""Small softmax regressions, by Newton's method."""
+"""Softmax regressions whose few coefficients are shared by all the classes, which scikit-learn does not offer."""
 
 import numpy as np
+from scipy.special import log_softmax
 
-from farz.arrays import Array, log_softmax, offsets_of
+from farz.arrays import Array, offsets_of
 
-_MOST_CELLS = 400_000
+_MAX_CELLS, _MIN_ROWS = 400_000, 2000
+"""A handful of coefficients are settled by this many scores, and by never fewer than this many rows."""
+_MAX_STEPS, _MAX_HALVINGS = 30, 20
+"""Bounds on Newton's method and on its line search. It usually ends in under ten steps."""
+_CONVERGED_GAIN = 1e-4
+"""The fit stops once a step lowers the loss by less than this for each row."""
+_DAMPING = 1e-5
+"""Keeps the Hessian invertible in single precision where two features are nearly the same."""
+_MIN_LOG_PROBABILITY = -40
+"""Smaller probabilities would be subnormal numbers, on which a processor is very slow."""
 
 
-def sample(y: Array, class_weights: Array, seed: int) -> tuple[Array, Array]:
-    """Enough rows to fit a handful of weights, with large classes thinned and weighted up to match."""
-    sizes = np.bincount(y, minlength=len(class_weights))
+def weighted_sample(y: Array, class_weights: Array, seed: int) -> tuple[Array, Array]:
+    """Enough rows to fit on, and their weights. Large classes are thinned, and weighted up to match."""
+    class_sizes = np.bincount(y, minlength=len(class_weights))
     order = np.lexsort((np.random.default_rng(seed).random(len(y)), y))
-    rank = np.arange(len(y)) - offsets_of(sizes)[y[order]]
-    wanted = max(2000, _MOST_CELLS // len(sizes))
-    most = np.partition(rank, wanted)[wanted] + 1 if len(y) > wanted else len(y)
-    rows = np.sort(order[rank < most])
-    return rows, (class_weights * sizes / np.maximum(np.minimum(sizes, most), 1))[y[rows]]
+    rank_in_class = np.arange(len(y)) - offsets_of(class_sizes)[y[order]]
+    n_wanted = max(_MIN_ROWS, _MAX_CELLS // len(class_sizes))
+    max_per_class = np.partition(rank_in_class, n_wanted)[n_wanted] + 1 if len(y) > n_wanted else len(y)
+    rows = np.sort(order[rank_in_class < max_per_class])
+    sampled_sizes = np.maximum(np.minimum(class_sizes, max_per_class), 1)
+    return rows, (class_weights * class_sizes / sampled_sizes)[y[rows]]
 
 
 def fit_softmax(
-    features: Array, y: Array, weights: Array, start: Array, pull: Array | float, offsets: Array | float = 0
+    features: Array, y: Array, row_weights: Array, start: Array, l2_strength: Array | float, offsets: Array | float = 0
 ) -> Array:
-    """The coefficients b under which softmax(b @ features + offsets) best predicts `y`.
+    """The coefficients under which softmax(coefficients @ features + offsets) best predicts `y`, by Newton's method.
 
-    `features` is coefficients by rows by classes. b is pulled towards `start` with the force of `pull` rows,
-    so that a handful of rows cannot move it far.
+    `features` is coefficients by rows by classes. The L2 penalty pulls towards `start`, and its strength is in rows,
+    so that a handful of rows cannot move the coefficients far.
     """
     if not len(y):
         return start
-    flat, rows = features.reshape(len(features), -1), np.arange(len(y))
-    weights = (weights / weights.mean()).astype(np.float32)
-    observed = features[:, rows, y] @ weights
+    flat_features, rows = features.reshape(len(features), -1), np.arange(len(y))
+    row_weights = (row_weights / row_weights.mean()).astype(np.float32)
+    observed = features[:, rows, y] @ row_weights
 
-    def measure(b: Array) -> tuple[float, Array]:
-        logs = log_softmax((b.astype(np.float32) @ flat).reshape(len(y), -1) + offsets)
-        return float(-(weights * logs[rows, y]).sum(dtype=float) + (pull * (b - start) ** 2).sum() / 2), logs
+    def loss_at(coefficients: Array) -> tuple[float, Array]:
+        logits = (coefficients.astype(np.float32) @ flat_features).reshape(len(y), -1) + offsets
+        log_probabilities = log_softmax(logits, axis=1)
+        log_loss = -(row_weights * log_probabilities[rows, y]).sum(dtype=float)
+        return float(log_loss + (l2_strength * (coefficients - start) ** 2).sum() / 2), log_probabilities
 
-    b = start.astype(float)
-    loss, logs = measure(b)
-    for _ in range(30):
-        p = np.exp(logs.clip(min=-40), dtype=np.float32)
-        means = np.einsum("kij,ij->ki", features, p)
-        gradient = means @ weights - observed + pull * (b - start)
-        hessian = (flat * (p * weights[:, None]).ravel()) @ flat.T - (means * weights) @ means.T
-        step = np.linalg.solve(hessian + np.diag(pull + 1e-5 * hessian.diagonal().clip(min=0)), gradient)
-        for shrink in 0.5 ** np.arange(20):
-            trial, trial_logs = measure(b - shrink * step)
-            if trial < loss:
+    def newton_step(coefficients: Array, log_probabilities: Array) -> Array:
+        probabilities = np.exp(log_probabilities.clip(min=_MIN_LOG_PROBABILITY), dtype=np.float32)
+        expected = np.einsum("kij,ij->ki", features, probabilities)
+        gradient = expected @ row_weights - observed + l2_strength * (coefficients - start)
+        second_moments = (flat_features * (probabilities * row_weights[:, None]).ravel()) @ flat_features.T
+        hessian = second_moments - (expected * row_weights) @ expected.T
+        return np.linalg.solve(hessian + np.diag(l2_strength + _DAMPING * hessian.diagonal().clip(min=0)), gradient)
+
+    coefficients = start.astype(float)
+    loss, log_probabilities = loss_at(coefficients)
+    for _ in range(_MAX_STEPS):
+        step = newton_step(coefficients, log_probabilities)
+        for length in 0.5 ** np.arange(_MAX_HALVINGS):
+            new_loss, log_probabilities = loss_at(coefficients - length * step)
+            if new_loss < loss:
                 break
         else:
+            break  # no step of any length helps
+        coefficients, gain, loss = coefficients - length * step, loss - new_loss, new_loss
+        if gain < _CONVERGED_GAIN * len(y):
             break
-        b, gain, loss, logs = b - shrink * step, loss - trial, trial, trial_logs
-        if gain < 1e-4 * len(y):
-            break
-    return b
+    return coefficients

@@ -1,132 +1,159 @@
-"""Lay the labelled rows out for training: the classes, the folds and the two views."""
+"""Step 2: part the rows into folds."""
 
-import logging
-from collections import Counter
+import math
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from farz.arrays import Array, find
-from farz.data import folds
-from farz.data.examples import Dataset
-from farz.data.labels import Classes, near_identical
+from farz.arrays import Array
+from farz.components.base import NOT_A_CASE
+from farz.data.folds import NEVER_HELD_OUT, assign_folds, group_numbers
+from farz.data.own_vectors import with_own_vectors
+from farz.data.targets import Labelled
 from farz.data.texts import Texts
-from farz.errors import DataError
-from farz.model.calibration import FEWEST_DECIDED
-from farz.model.parts import ANSWERED, QUESTION
-from farz.recipes.settings import Validation
-from farz.training.cross_fit import Corpus, Split
+from farz.recipes import ValidationSettings
+from farz.training.training_data import TrainingData
 
-log = logging.getLogger(__name__)
-_SENTENCE_WORDS = 6
-
-
-def usable_rows(data: Dataset) -> tuple[Dataset, dict[str, int]]:
-    data, skipped = data.usable()
-    if any(skipped.values()):
-        log.info("%s: skipped %d rows without text and %d without a label.", data.source, *skipped.values())
-    return data, skipped
-
-
-def classes_of(data: Dataset) -> Classes:
-    classes = Classes([], []).extended(data.labels, data.names)
-    if len(classes) < 2:
-        raise DataError(
-            f"{data.source} has only one class. Add rows of another, or choose the column with --label-column."
-        )
-    if len(classes) > max(50, 0.9 * len(data)):
-        raise DataError(
-            f"{data.source} has {len(classes):,} different labels in {len(data):,} "
-            "rows, so they look like ids or free text. "
-            "Choose the column with --label-column."
-        )
-    counts = Counter(data.labels)
-    usual = max((len(str(label).split()) for label, count in counts.items() if count > 1), default=100)
-    for id, label in zip(data.ids, data.labels, strict=True):
-        if counts[label] == 1 and len(str(label).split()) >= max(_SENTENCE_WORDS, 2 * usual):
-            raise DataError(
-                f"{data.source}, id {id}: the label is a whole sentence, and may be a piece of the patient's text. "
-                "Put double quotes round a text that holds a comma, or shorten the label."
-            )
-    for alike in near_identical(classes.labels):
-        log.warning("These labels look alike and are trained as separate classes: %s.", ", ".join(map(repr, alike)))
-    return classes
+_HELD_OUT_SLACK = 1.5
+"""Whole folds are held out up to this many times `enough_rows`. Past that, the rest serves better in training."""
 
 
 @dataclass(frozen=True)
-class Layout:
-    corpus: Corpus
-    splits: list[Split]
-    origin: Array
-    """For each row of the corpus but the names, the labelled row that it is or is a copy of."""
-    answered: bool
+class Rows:
+    """Some labelled rows. An example with two labels is two rows with the same text."""
 
-    def rows(self, view: str, scored: Array) -> Array:
-        """The positions in `scored` that belong to a view."""
-        return np.flatnonzero(self.corpus.texts.has_answer[scored] == (view == ANSWERED))
+    texts: Array
+    """Where each row's text is in `Split.texts`."""
+    y: Array
+    groups: Array
+    cases: Array
+    """Each row's number among the model's cases, or `NOT_A_CASE`."""
+    keys: Array
+    """The hash of the whole example that each row comes from."""
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __add__(self, other: "Rows") -> "Rows":
+        return Rows(*(np.concatenate([values, getattr(other, name)]) for name, values in vars(self).items()))
+
+    def where(self, keep: Array) -> "Rows":
+        return Rows(*(values[keep] for values in vars(self).values()))
+
+    @classmethod
+    def empty(cls) -> "Rows":
+        nothing = np.empty(0, np.int64)
+        return cls(nothing, nothing, nothing, nothing, keys=np.empty(0, np.uint64))
+
+
+@dataclass(frozen=True)
+class Fold:
+    training: Rows
+    validation: Rows
+    """The held-out examples, as they are."""
+    bare_questions: Rows
+    """Those of them that have an answer, once more without it. They calibrate the view of bare questions."""
 
     @property
-    def views(self) -> list[str]:
-        return [ANSWERED, QUESTION] if self.answered else [QUESTION]
+    def held_out(self) -> Rows:
+        return self.validation + self.bare_questions
 
 
-def lay_out(
-    data: Dataset,
-    dev: Dataset | None,
-    classes: Classes,
-    names: Texts,
-    validation: Validation,
-    seed: int,
-    work: Path | None,
-) -> Layout:
-    texts, y, count = data.texts, classes.positions(data.labels), len(data)
-    bundle = folds.bundles(texts, data.groups)
-    if dev is None:
-        fold = folds.assign(y, bundle, validation.folds, seed)
-        wanted = validation.held_out_folds or -(-validation.enough_rows * validation.folds // count)
-        fold[fold >= wanted] = folds.NEVER_HELD_OUT
-        if not validation.held_out_folds:  # past enough rows, the rest of a large fold serves better in training
-            order = np.random.default_rng(seed).random(bundle.max() + 1)[bundle]
-            fold[order * max((fold >= 0).sum(), 1) > 1.5 * validation.enough_rows] = folds.NEVER_HELD_OUT
+@dataclass(frozen=True)
+class Split:
+    texts: Texts
+    """Every text that training reads, so that a representation can prepare them all at once."""
+    training: Rows
+    """All the training examples, which the model itself is fitted on."""
+    class_names: Rows
+    """One row for each class."""
+    folds: list[Fold]
+
+
+class _TextPool:
+    def __init__(self) -> None:
+        self.blocks: list[Texts] = []
+
+    def add(self, texts: Texts) -> Array:
+        """Returns where the texts will be."""
+        start = sum(map(len, self.blocks))
+        self.blocks.append(texts)
+        return np.arange(start, start + len(texts))
+
+    def joined(self) -> Texts:
+        return sum(filter(len, self.blocks[1:]), start=self.blocks[0])
+
+
+def split_rows(data: TrainingData, validation: ValidationSettings) -> Split:
+    pool = _TextPool()
+    training = _example_rows(data.training, pool, first_group=0, are_cases=True)
+    # The rows that may be held out are the dev file's, as one fold, or else the training rows themselves.
+    if data.dev:
+        source = data.dev
+        candidates = _example_rows(source, pool, first_group=training.groups.max() + 1, are_cases=False)
+        fold_of_candidate = np.zeros(len(candidates), int)
     else:
-        dev = _unseen(dev, data, classes)
-        texts, y = texts + dev.texts, np.r_[y, classes.positions(dev.labels)]
-        bundle = np.r_[bundle, bundle.max() + 1 + folds.bundles(dev.texts, dev.groups)]
-        fold = np.repeat([folds.NEVER_HELD_OUT, 0], [count, len(dev)])
-    answers = int(texts.has_answer.sum())
-    answered = answers >= min(FEWEST_DECIDED, len(texts) / 2)
-    if answers and not answered:
-        log.info("Only %d rows have an answer, too few to learn from: this model reads questions alone.", answers)
-    copies = np.flatnonzero(texts.has_answer & texts.has_question & (fold >= 0) & answered)
-    origin = np.r_[np.arange(len(texts)), copies]
-    bare = (np.arange(len(origin)) >= len(texts)) | (not answered)
-    each = np.arange(len(classes))
-    owners = np.r_[bundle[origin], bundle.max() + 1 + each]
-    corpus = Corpus(
-        texts.take(origin, bare) + names, np.r_[y[origin], each], owners, len(classes), count, len(texts), seed, work
+        source, candidates = data.training, training
+        fold_of_candidate = _held_out_folds(training, validation, data.seed)
+
+    texts = source.examples.texts
+    needs_bare = (texts.has_answer & texts.has_question)[source.targets.examples] & (
+        fold_of_candidate != NEVER_HELD_OUT
     )
-    splits = [
-        Split(np.flatnonzero(fold[:count] != one), np.flatnonzero(fold[origin] == one))
-        for one in np.unique(fold[fold >= 0])
+    bare = _bare_rows(candidates.where(needs_bare), texts, source.targets.examples[needs_bare], pool)
+    class_names = _class_name_rows(data.class_names, pool, first_group=candidates.groups.max() + 1)
+
+    folds = [
+        Fold(
+            training if data.dev else training.where(fold_of_candidate != fold),
+            candidates.where(fold_of_candidate == fold),
+            bare.where(fold_of_candidate[needs_bare] == fold),
+        )
+        for fold in np.setdiff1d(fold_of_candidate, [NEVER_HELD_OUT])
     ]
-    return Layout(corpus, splits, origin, answered)
+    all_texts = pool.joined()
+    if data.vector_source:
+        all_texts = with_own_vectors(all_texts, data.vector_source, optional_rows=class_names.texts)
+    return Split(all_texts, training, class_names, folds)
 
 
-def _unseen(dev: Dataset, data: Dataset, classes: Classes) -> Dataset:
-    patients = set(data.groups) - {None}
-    seen = (find(dev.texts.question_keys, data.texts.question_keys) >= 0) & dev.texts.has_question
-    seen |= np.array([group in patients for group in dev.groups])
-    unknown = classes.positions(dev.labels) < 0
-    if (seen | unknown).all():
-        raise DataError(
-            f"Every row of {dev.source} is in the training file or has a class that is not. Give --dev other rows."
-        )
-    if (seen | unknown).any():
-        log.info(
-            "%s: left out %d rows that the training file has and %d of classes that it lacks.",
-            dev.source,
-            seen.sum(),
-            unknown.sum(),
-        )
-    return dev.take(np.flatnonzero(~seen & ~unknown))
+def count_held_out_folds(validation: ValidationSettings, n_rows: int) -> int:
+    """Unless the recipe says how many, as many as it takes to hold out enough rows."""
+    rows_per_fold = n_rows / validation.folds
+    wanted = validation.held_out_folds or math.ceil(validation.enough_rows / rows_per_fold)
+    return min(wanted, validation.folds)
+
+
+def _held_out_folds(rows: Rows, validation: ValidationSettings, seed: int) -> Array:
+    """The fold in which each row is held out, or `NEVER_HELD_OUT`."""
+    folds = assign_folds(rows.y, rows.groups, validation.folds, seed)
+    folds[folds >= count_held_out_folds(validation, len(rows))] = NEVER_HELD_OUT
+    if not validation.held_out_folds:
+        n_held_out = max((folds != NEVER_HELD_OUT).sum(), 1)
+        share_to_keep = _HELD_OUT_SLACK * validation.enough_rows / n_held_out
+        draw_of_group = np.random.default_rng(seed).random(rows.groups.max() + 1)
+        folds[draw_of_group[rows.groups] > share_to_keep] = NEVER_HELD_OUT
+    return folds
+
+
+def _example_rows(labelled: Labelled, pool: _TextPool, first_group: int, are_cases: bool) -> Rows:
+    examples, targets = labelled.examples, labelled.targets
+    return Rows(
+        texts=pool.add(examples.texts)[targets.examples],
+        y=targets.y,
+        groups=first_group + group_numbers(examples.texts, examples.groups)[targets.examples],
+        cases=np.arange(len(targets)) if are_cases else np.full(len(targets), NOT_A_CASE),
+        keys=examples.texts.keys[targets.examples],
+    )
+
+
+def _bare_rows(answered: Rows, texts: Texts, examples: Array, pool: _TextPool) -> Rows:
+    """The rows without their answers. `examples` says which of the `texts` each of them has."""
+    distinct, place_among_distinct = np.unique(examples, return_inverse=True)
+    positions = pool.add(texts.take(distinct, cut_answers=True))[place_among_distinct]
+    return Rows(positions, answered.y, answered.groups, np.full(len(answered), NOT_A_CASE), answered.keys)
+
+
+def _class_name_rows(names: Texts, pool: _TextPool, first_group: int) -> Rows:
+    classes = np.arange(len(names))
+    return Rows(pool.add(names), classes, first_group + classes, np.full(len(names), NOT_A_CASE), names.keys)

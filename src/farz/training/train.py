@@ -1,158 +1,144 @@
-"""From labelled rows and a recipe to a model."""
+"""From labelled examples to a model, in five steps. Each step has a file of its own in this folder.
+
+1. **Plan** settles the recipe: it applies the time budget, and adds what every model needs.
+2. **Split** parts the rows into folds.
+3. **Cross-fit** fits every member once for each fold, so that rows get scores from members that never saw them,
+   and once on all the rows for the model itself.
+4. **Blend** learns from those held-out scores how to join the members.
+5. **Calibrate** learns from the blend's held-out results how far to trust it.
+
+Steps 4 and 5 run once for each view: for answered texts, and for bare questions.
+"""
 
 import logging
 import time
 from collections.abc import Mapping
-from dataclasses import replace
-from os import PathLike
-from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-import numpy as np
+from msgspec import Meta
 
-from farz import recipes
-from farz.components.heads import head_class
 from farz.data.columns import Columns
-from farz.data.examples import read
-from farz.data.labels import Classes, tidy
-from farz.errors import RecipeError, TrainingError, require
-from farz.model.calibration import Policy
+from farz.data.loading import Data
+from farz.data.own_vectors import OwnVectors
+from farz.errors import FinetuningError
+from farz.model.cases import Cases, HeldOut
 from farz.model.model import Model
-from farz.model.parts import Cases
-from farz.model.rules import Rules
-from farz.recipes import Recipe
-from farz.recipes.settings import Tuned
-from farz.settings import unknown
-from farz.training import budget
-from farz.training import cross_fit as branches
-from farz.training.descriptions import class_names
-from farz.training.priors import ClassMix, Priors
-from farz.training.split import Layout, classes_of, lay_out, usable_rows
-from farz.training.views import fit_views
+from farz.model.policy import Policy
+from farz.model.record import PriorsRecord, TrainingRecord
+from farz.model.rules import Rules, load_rules
+from farz.model.views import View
+from farz.recipes import Recipe, RecipeLike
+from farz.settings import PathLike, expect_path, validate
+from farz.training.blend import blend_views
+from farz.training.budget import parse_seconds
+from farz.training.calibrate import calibrate_views
+from farz.training.cross_fit import cross_fit
+from farz.training.plan import make_plan, requested_recipe
+from farz.training.priors import ClassMix
+from farz.training.split import split_rows
+from farz.training.training_data import TrainingData, load_training_data
 from farz.workers import Local, connect
 
 log = logging.getLogger(__name__)
-Pathish = str | PathLike[str]
 DEFAULT_SEED = 42
-
-
-def prepared(
-    recipe: Pathish | Recipe, encoder: Pathish | None = None, settings: Mapping[str, Any] | None = None
-) -> Recipe:
-    """The recipe with the user's changes, once its libraries and encoders are known to be at hand."""
-    recipe = recipes.load(recipe)
-    settings = dict(settings or {})
-    if not recipe.has_setting("epochs") and settings.pop("epochs", None) is not None:
-        log.warning("%s fine-tunes no encoder, so epochs has no effect.", recipe.name)
-    recipe = (recipe.with_encoder(str(encoder)) if encoder else recipe).changed(settings)
-    used = {member.on for member in recipe.members.values()}
-    recipe = replace(
-        recipe, representations={name: part for name, part in recipe.representations.items() if name in used}
-    )
-    if recipe.encoders:
-        require("encoders", "torch", "transformers", "accelerate")
-        from farz.components.encoders.torch_network import resolve
-
-        resolved = {name: resolve(part)[0] for name, part in recipe.encoders.items()}
-        recipe = replace(recipe, representations=recipe.representations | resolved)
-    for member in recipe.members.values():
-        head_class(member.head)
-    return recipe
+Seed = Annotated[int, Meta(ge=0, le=2**32 - 1)]
+"""What NumPy and scikit-learn both accept."""
 
 
 def train(
-    data: Any,
-    recipe: Pathish | Recipe = "fast",
+    data: Data,
+    recipe: RecipeLike = "fast",
     *,
-    encoder: Pathish | None = None,
+    encoder: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
     seed: int = DEFAULT_SEED,
     columns: Columns | None = None,
-    dev: Any = None,
-    priors: Priors = "train",
+    dev: Data = None,
+    priors: Data = "train",
     precision: float = 0.9,
     coverage: float = 0.9,
-    rules: Pathish | Rules | None = None,
-    descriptions: Pathish | Mapping[Any, str] | None = None,
+    rules: PathLike | Rules | None = None,
+    descriptions: Data = None,
+    vectors: OwnVectors = None,
     time_budget: str | float | None = None,
-    checkpoints: Pathish | None = None,
+    checkpoints: PathLike | None = None,
     cluster: str | None = None,
 ) -> Model:
-    """Fit a model to a labelled file or data frame. The options are those of `farz train`.
+    """Fit a model to labelled rows.
 
-    With `checkpoints`, a folder, an interrupted fine-tuning resumes and a finished one is reused.
+    Args:
+        data: A path, a pandas or Polars frame, a Hugging Face dataset, a list of dicts or a list of `Example`.
+        recipe: A built-in recipe's name, the path of a TOML file, or a dict with what such a file would hold.
+        encoder: A hub id or a folder, which replaces every encoder of the recipe.
+        settings: Changes to the recipe, as `--set` takes them, such as `{"penalty": 2}`.
+        seed: Decides the folds and every other random choice.
+        columns: The names of the columns, where they are not the usual ones.
+        dev: A second table to validate and calibrate on, in place of folds. It is never learned from.
+        priors: The class mix expected in use: "train", "uniform", or each label's share as a mapping or a table.
+        precision: How often automatic decisions must be right, between 0 and 1.
+        coverage: How often the candidates must hold the right class, between 0 and 1.
+        rules: What always goes to a person: a `Rules`, or the path of a TOML file.
+        descriptions: Keywords for some classes, as a mapping from label to text or as a table.
+        vectors: Your own vectors, which join the recipe: a function from a list of texts to an array, an array
+            with one row for each row of `data`, or a `PrecomputedVectors`.
+        time_budget: The time that fine-tuning must fit into, such as "45m", or a number of seconds.
+        checkpoints: A folder in which an interrupted fine-tuning resumes and a finished one is reused.
+        cluster: The address of a Dask scheduler to train on. It will see the texts.
     """
-    started = time.monotonic()
-    if not 0 <= seed < 2**32:
-        raise RecipeError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
-    allowed = None if time_budget is None else budget.seconds(time_budget)
-    policy = Policy(precision, coverage)
-    recipe = prepared(recipe, encoder, settings).with_support()
-    rows, skipped = usable_rows(read(data, columns))
-    held = None if dev is None else usable_rows(read(dev, columns))[0]
-    classes = classes_of(rows)
-    sizes = np.bincount(classes.positions(rows.labels))
-    mix, names = ClassMix.of(priors, classes, sizes), class_names(classes, descriptions)
-    policy = replace(policy, rules=Rules.read(rules or Rules(), classes))
-    log.info("Training %s on %s rows in %d classes.", recipe.name, f"{len(rows):,}", len(classes))
+    # Whatever can be refused is refused before the slow work starts.
+    deadline = None if time_budget is None else time.monotonic() + parse_seconds(time_budget)
+    seed = validate(seed, Seed, "The seed")
+    targets = Policy(precision, coverage)
+    # A cluster's workers do not share this machine's disk.
+    checkpoint_folder = expect_path(checkpoints, "checkpoints").absolute() if checkpoints and not cluster else None
+    requested = requested_recipe(recipe, encoder, settings, with_own_vectors=vectors is not None)
+    training_data = load_training_data(data, dev, columns, descriptions, vectors, seed, checkpoint_folder)
+    class_mix = ClassMix.of(priors, training_data.classes, training_data.class_sizes)
+    policy = Policy(targets.precision, targets.coverage, load_rules(rules, training_data.classes))
+    n_rows, n_classes = training_data.record["rows"], len(training_data.classes)
+    log.info("Training %s on %s rows in %d classes.", requested.name, f"{n_rows:,}", n_classes)
 
-    def layout_for(recipe: Recipe) -> Layout:
-        work = Path(checkpoints).absolute() if checkpoints and not cluster else None
-        return lay_out(rows, held, classes, names, recipe.validation, seed, work)
-
-    layout = layout_for(recipe)
-    planned = budget.plan(recipe, layout.corpus, len(layout.splits), allowed and allowed - (time.monotonic() - started))
-    layout = layout if planned == recipe else layout_for(planned)
+    plan = make_plan(requested, training_data, deadline)
     with connect(cluster) as workers:
         try:
-            fits = _fit_members(planned, classes, layout, workers)
-        except TrainingError as error:
-            if (fallback := budget.frozen_instead(planned)).encoders == planned.encoders:
+            return _fit(plan.recipe, training_data, class_mix, policy, workers)
+        except FinetuningError as error:
+            if plan.fallback is None:
                 raise
-            log.warning("%s The encoder stays frozen instead.", str(error).partition(" Nothing")[0])
-            planned, layout = fallback, layout_for(fallback)
-            fits = _fit_members(planned, classes, layout, workers)
-    settled = {
-        name: replace(part, optional=False) for name, part in planned.encoders.items() if isinstance(part, Tuned)
-    }
-    recipe = replace(planned, representations=planned.representations | settled)
-    views, held_out, validation = fit_views(recipe, layout, fits, mix, policy)
-    texts, count = layout.corpus.texts, len(rows)
-    cases = Cases(
-        texts.keys[:count],
-        texts.question_keys[:count],
-        layout.corpus.y[:count],
-        np.zeros(count, bool),
-        Cases.pack(rows.ids),
+            log.warning("%s The encoder stays frozen instead.", error.cause)
+        return _fit(plan.fallback, training_data, class_mix, policy, workers)
+
+
+def _fit(recipe: Recipe, data: TrainingData, class_mix: ClassMix, policy: Policy, workers: Local) -> Model:
+    """The four steps that follow the plan. The recipe no longer changes."""
+    split = split_rows(data, recipe.validation)
+    fitted = cross_fit(recipe, data, split, workers)
+    blends = blend_views(recipe, fitted, class_mix, data.seed)
+    calibrations = calibrate_views(recipe, fitted, blends, class_mix, policy, data.seed)
+
+    views, held_out = {}, {}
+    for view, scored in fitted.held_out.items():
+        blended, calibrated = blends[view], calibrations[view]
+        views[view] = View(blended.blend, blended.added_class_blend, calibrated.calibration, data.class_sizes)
+        held_out[view] = HeldOut(
+            scored.rows.keys, scored.rows.y, blended.logits, scored.out_of_scope, calibrated.predicted_without_retrieval
+        )
+    return Model(
+        recipe=recipe,
+        normaliser=split.texts.normaliser,
+        classes=data.classes,
+        sizes=data.class_sizes,
+        ensemble=fitted.ensemble,
+        views=views,
+        policy=policy,
+        cases=Cases.of(data.training.examples, data.training.targets, added=False),
+        held_out=held_out,
+        training=TrainingRecord(
+            seed=data.seed,
+            data=data.record,
+            priors=PriorsRecord(kind=class_mix.kind, shares=class_mix.shares.tolist()),
+            validation={view: calibrated.scores for view, calibrated in calibrations.items()},
+            history=fitted.history,
+        ),
+        vector_source=data.vector_source,
     )
-    training = {
-        "seed": seed,
-        "data": {"fingerprint": rows.fingerprint, "rows": count, "skipped": skipped, "dev": held and held.fingerprint},
-        "priors": {"kind": mix.kind, "shares": mix.shares.tolist()},
-        "validation": validation,
-        "history": [
-            {"representation": name} | one.history for name, found in fits.items() for one in found if one.history
-        ],
-    }
-    parts = [one.branch for found in fits.values() for one in found if one.branch]
-    return Model(recipe, classes, sizes, parts, views, policy, cases, held_out, training)
-
-
-def _fit_members(recipe: Recipe, classes: Classes, layout: Layout, workers: Local) -> dict[str, list[branches.Fitted]]:
-    def by_position(part: Any) -> Any:
-        """Below this point, classes are known by position alone."""
-        labels = getattr(part, "oversample_classes", [])
-        listed = classes.positions(map(tidy, labels))
-        if (listed < 0).any():
-            raise unknown("class in oversample_classes:", labels[listed.argmin()], map(str, classes.labels))
-        return replace(part, oversample_classes=listed.tolist()) if labels else part
-
-    members = {
-        on: {name: by_position(member) for name, member in recipe.members_on(on).items()}
-        for on in recipe.representations
-    }
-    parts = {name: by_position(part) for name, part in recipe.representations.items()}
-    return {
-        name: branches.fit_all(name, part, members[name], layout.corpus, layout.splits, workers)
-        for name, part in parts.items()
-    }

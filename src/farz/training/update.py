@@ -1,192 +1,214 @@
-"""Change a trained model without its training file: add cases, remove them, or calibrate it anew."""
+"""Add cases to a trained model and remove them, without its training file."""
 
 import logging
-from collections.abc import Mapping
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from farz.arrays import Array, find
-from farz.components.heads.base import Examples, Growable
-from farz.components.heads.neighbours import Memory
-from farz.components.representations.ngram_counts import Counts
-from farz.components.representations.ngrams import Vocabulary
-from farz.data import folds
+from farz.arrays import Array, index_of, last_index_of
+from farz.components.base import NOT_A_CASE, HeadData
+from farz.components.capabilities import SupportsNearestCases, SupportsNewFeatures, SupportsPartialFit, SupportsUndo
 from farz.data.columns import Columns
-from farz.data.examples import read
+from farz.data.folds import group_numbers
 from farz.data.labels import near_identical
+from farz.data.loading import Data, load_examples
+from farz.data.own_vectors import OwnVectors
+from farz.data.targets import Labelled
 from farz.data.texts import Texts
 from farz.errors import DataError
-from farz.evaluation.evaluate import headline, labelled_rows
-from farz.model.blend import widened
-from farz.model.calibration import FEWEST_DECIDED
+from farz.model.cases import Cases
+from farz.model.ensemble import Branch
 from farz.model.model import Model
-from farz.model.parts import ANSWERED, QUESTION, Branch, Cases
-from farz.training import calibrate as calibrating
-from farz.training.descriptions import class_names
-from farz.training.priors import ClassMix
-from farz.training.split import usable_rows
-from farz.training.train import Pathish
+from farz.model.record import UpdateRecord
+from farz.training.descriptions import class_name_texts
+from farz.training.training_data import usable_examples
 
 log = logging.getLogger(__name__)
-ROWS_TO_TRUST = 10
-"""A class that was not calibrated in training leaves review once a calibration sample has this many of its rows."""
-
-
-def _changed(model: Model, update: dict[str, Any], **parts: Any) -> Model:
-    training = model.training | {"updates": [*model.training.get("updates", []), update]}
-    return replace(model, training=training, fingerprint=None, **parts)
 
 
 def add(
-    model: Model, data: Any, columns: Columns | None = None, descriptions: Pathish | Mapping[Any, str] | None = None
+    model: Model, data: Data, columns: Columns | None = None, descriptions: Data = None, *, vectors: OwnVectors = None
 ) -> Model:
-    """A model that also knows these cases and their classes. Only the members that can grow take them in."""
-    rows, _ = usable_rows(read(data, columns))
-    classes = model.classes.extended(rows.labels, rows.names)
-    for alike in near_identical(classes.labels):
-        if classes.positions(map(str, alike)).max() >= len(model.classes):
+    """A model that also knows these cases and their classes. Only the members with `partial_fit` take them in.
+
+    Args:
+        model: A trained model.
+        data: The labelled rows. A text that the model has under another label is corrected.
+        columns: The names of the columns, where they are not the usual ones.
+        descriptions: Keywords for some classes, as a mapping from label to text or as a table.
+        vectors: For a model that was trained with your own vectors: those of these rows, or a function.
+    """
+    given = load_examples(data, columns)
+    examples, _ = usable_examples(given.with_texts(given.texts.normalised_by(model.normaliser)))
+    labelled = Labelled.of(examples.with_texts(model.inputs(examples.texts)), model.classes)
+    for alike in near_identical(labelled.classes.labels):
+        if labelled.classes.positions(map(str, alike)).max() >= len(model.classes):
             raise DataError(
-                f"These labels look like one class: {alike}. Spell it as the model "
-                "does, or give the new class another name."
+                f"These labels look like one class: {alike}. Spell it as the model does, "
+                "or give the new class another name."
             )
-    texts, y, old = model.usable_part(rows.texts), classes.positions(rows.labels), model.cases
-    last = len(y) - 1 - find(texts.keys, texts.keys[::-1])
-    if conflicts := int((y != y[last]).sum()):
-        log.warning("%d rows are repeated further down with another label. The last label counts.", conflicts)
-    latest = find(texts.keys, old.keys[::-1])
-    known = (latest >= 0) & (np.append(old.y[::-1], -1)[latest] == y)
-    fresh = np.flatnonzero(~known & (last == np.arange(len(y))))
-    if known.any():
-        log.info("%d rows are already in the model with the same label.", known.sum())
-    if not len(fresh):
-        if descriptions:
+    is_new = _is_new(labelled, model.cases)
+    if not is_new.any():
+        if descriptions is not None:
             raise DataError(
                 "Descriptions come in with new rows, and there are none. To change them alone, train again."
             )
         return model
-    classes = model.classes.extended(*([column[row] for row in fresh] for column in (rows.labels, rows.names)))
-    y = classes.positions(rows.labels)
-    rows, texts, y = rows.take(fresh), texts.take(fresh), y[fresh]
-    # A case that comes again with another label is a correction: the old one leaves the memory.
-    model = _without(model, np.isin(old.keys, texts.keys))
-    old, sizes = model.cases, widened(model.sizes, len(classes)) + np.bincount(y, minlength=len(classes))
-    names, owners = class_names(classes, descriptions, len(model.classes)), folds.bundles(texts, rows.groups)
-    numbers, new_classes = len(old.keys) + np.arange(len(y)), np.arange(len(model.classes), len(classes))
 
-    def grown(branch: Branch) -> Branch:
-        made = branch.representation
-        if not any(isinstance(head, Growable) for head in branch.heads.values()):
+    new = Labelled.of(labelled.examples.where(is_new), model.classes)
+    texts = new.examples.texts
+    # A text that comes again with another label is a correction, so its old case leaves first.
+    reduced = _without_cases(model.given_vectors(vectors, given.texts), np.isin(model.cases.keys, texts.keys), texts)
+    cases = reduced.cases + Cases.of(new.examples, new.targets, added=True)
+    grown = replace(reduced, classes=new.classes, cases=cases, sizes=np.bincount(cases.y, minlength=len(new.classes)))
+    class_names = class_name_texts(new.classes, descriptions, n_existing=len(model.classes))
+    branches = _taught_branches(grown, new, class_names.normalised_by(model.normaliser), len(model.classes))
+    update = UpdateRecord(
+        added=len(texts),
+        corrected=int(np.isin(texts.keys, model.cases.keys).sum()),
+        new_classes=new.classes.labels[len(model.classes) :],
+    )
+    return updated(
+        grown, update, ensemble=replace(model.ensemble, branches=branches), vector_source=model.vector_source
+    )
+
+
+def remove(model: Model, data: Data, columns: Columns | None = None) -> Model:
+    """A model without these cases. The weights that training learned from them remain.
+
+    Args:
+        model: A trained model.
+        data: The rows, which are found by their text. A question without an answer matches it with any answer.
+        columns: The names of the columns, where they are not the usual ones.
+    """
+    examples = load_examples(data, model.input_columns(columns), labelled=False)
+    texts, cases = model.inputs(examples.texts), model.cases
+    texts = texts.take(np.flatnonzero(texts.word_counts))
+    # A bare question's key is its question's, so it meets its answered copy whichever side it is on.
+    question_keys = texts.question_keys[texts.has_question]
+    is_removed = np.isin(cases.keys, np.r_[texts.keys, question_keys]) | np.isin(cases.question_keys, texts.keys)
+    if not is_removed.any():
+        raise DataError(
+            f"No text in {examples.source} is in this model. "
+            "Cases are found by their text, so give it as it was trained."
+        )
+    is_found = np.isin(texts.keys, np.r_[cases.keys, cases.question_keys]) | np.isin(texts.question_keys, cases.keys)
+    update = UpdateRecord(removed=int(is_removed.sum()), not_found=int((~is_found).sum()))
+    return updated(_without_cases(model, is_removed, texts), update)
+
+
+def updated(model: Model, update: UpdateRecord, **changes: Any) -> Model:
+    """The model with these changes, and with the update in its record. It is no longer the one that was loaded."""
+    training = model.training.copy()
+    training["updates"] = [*training.get("updates", []), update]
+    return replace(model, training=training, fingerprint=None, **changes)
+
+
+def _is_new(labelled: Labelled, cases: Cases) -> Array:
+    """Whether each example tells the model something. Of a repeated text, only the last counts."""
+    keys = labelled.examples.texts.keys
+    labels = [set(labelled.classes.positions(example_labels).tolist()) for example_labels in labelled.examples.labels]
+    last_rows = last_index_of(keys, keys)
+    if n_conflicts := sum(labels[row] != labels[last] for row, last in enumerate(last_rows.tolist())):
+        log.warning("%d rows are repeated further down with another label. The last label counts.", n_conflicts)
+
+    labels_in_model = defaultdict(set)
+    for case in np.flatnonzero(np.isin(cases.keys, keys)):
+        labels_in_model[cases.keys[case]].add(int(cases.y[case]))
+    is_known = np.array([labels_in_model[key] == row_labels for key, row_labels in zip(keys, labels, strict=True)])
+    if is_known.any():
+        log.info("%d rows are already in the model with the same label.", is_known.sum())
+    return ~is_known & (last_rows == np.arange(len(keys)))
+
+
+def _taught_branches(model: Model, new: Labelled, class_names: Texts, n_old_classes: int) -> list[Branch]:
+    """`model` already lists the new classes, and the new rows as its last cases."""
+    examples, y = new.examples, new.targets.y
+    texts = model.attach_vectors(examples.texts).take(new.targets.examples)
+    class_names = model.attach_vectors(class_names, optional_rows=np.arange(len(class_names)))
+    groups = group_numbers(examples.texts, examples.groups)[new.targets.examples]
+    case_numbers = np.arange(len(model.cases) - len(y), len(model.cases))
+    new_classes = np.arange(n_old_classes, len(model.classes))
+
+    def taught(branch: Branch) -> Branch:
+        if not any(isinstance(head, SupportsPartialFit) for head in branch.heads.values()):
             return branch
-        if isinstance(made, Vocabulary):
-            made = made.extended(Counts.of(texts, made.settings), y, sizes, owners, Counts.of(names, made.settings))
-        named = new_classes[names.has_question[new_classes] & made.settings.learn_names]
-        examples = Examples(
-            made.vectors(texts + names.take(named)),
-            np.r_[y, named],
-            np.r_[numbers, np.full(len(named), -1)],
-            made.vectors(names),
-            model.training["seed"],
+        representation, n_trained_features = branch.representation, branch.n_trained_features
+        if isinstance(representation, SupportsNewFeatures):
+            if n_trained_features is None:
+                n_trained_features = representation.transform(class_names).n_features
+            representation = representation.with_new_features(texts, y, groups, model.sizes, class_names)
+        learns_names = model.recipe.representations[branch.name].learn_names
+        named = new_classes[class_names.has_question[new_classes] & learns_names]
+        data = HeadData(
+            vectors=representation.transform(texts + class_names.take(named)),
+            y=np.r_[y, named],
+            cases=np.r_[case_numbers, np.full(len(named), NOT_A_CASE)],
+            classes=model.classes,
+            class_names=representation.transform(class_names),
+            seed=model.training["seed"],
         )
         heads = {
-            name: head.grown(examples) if isinstance(head, Growable) else head for name, head in branch.heads.items()
+            member: head.partial_fit(data) if isinstance(head, SupportsPartialFit) else head
+            for member, head in branch.heads.items()
         }
-        return Branch(branch.name, made, heads)
+        return Branch(branch.name, representation, heads, n_trained_features)
 
-    cases = Cases(
-        np.r_[old.keys, texts.keys],
-        np.r_[old.question_keys, texts.question_keys],
-        np.r_[old.y, y],
-        np.r_[old.added, np.ones(len(y), bool)],
-        Cases.pack(old.ids + rows.ids),
+    return [taught(branch) for branch in model.ensemble.branches]
+
+
+def _without_cases(model: Model, is_removed: Array, texts: Texts) -> Model:
+    """The model without some cases. Those that came through `add` are also unlearned, where `texts` has them whole."""
+    cases = model.cases
+    new_numbers = np.where(is_removed, NOT_A_CASE, np.cumsum(~is_removed) - 1)
+    branches = []
+    for branch in _unlearned_branches(model, np.flatnonzero(is_removed & cases.is_added), texts):
+        heads = {
+            member: head.renumber_cases(new_numbers) if isinstance(head, SupportsNearestCases) else head
+            for member, head in branch.heads.items()
+        }
+        branches.append(replace(branch, heads=heads))
+    remaining = cases.take(np.flatnonzero(~is_removed))
+    return replace(
+        model,
+        ensemble=replace(model.ensemble, branches=branches),
+        held_out={
+            view: rows.take(~np.isin(rows.keys, cases.keys[is_removed])) for view, rows in model.held_out.items()
+        },
+        cases=remaining,
+        sizes=np.bincount(remaining.y, minlength=len(model.classes)),
     )
-    update = {"added": len(y), "new_classes": classes.labels[len(model.classes) :]}
-    branches = [grown(branch) for branch in model.branches]
-    return _changed(model, update, classes=classes, sizes=sizes, cases=cases, branches=branches)
 
 
-def remove(model: Model, data: Any, columns: Columns | None = None) -> Model:
-    """A model without these cases in its retrieval memory. A question without an answer matches it with any answer."""
-    rows = read(data, columns, labelled=False)
-    texts, cases = model.usable_part(rows.texts), model.cases
-    texts = texts.take(np.flatnonzero(texts.word_counts))
-    asked = texts.question_keys[texts.has_question]
-    # A bare question's key is its question's, so it meets its answered copy whichever side it is on.
-    gone = np.isin(cases.keys, np.r_[texts.keys, asked]) | np.isin(cases.question_keys, texts.keys)
-    if not gone.any():
-        raise DataError(
-            f"No text in {rows.source} is in this model. Cases are found by their text, so give it as it was trained."
+def _unlearned_branches(model: Model, case_numbers: Array, texts: Texts) -> list[Branch]:
+    """Without this, a row that is added, removed and added again would count twice."""
+    rows = index_of(model.cases.keys[case_numbers], texts.keys)
+    case_numbers, texts = case_numbers[rows >= 0], texts.take(rows[rows >= 0])
+    if not len(texts):
+        return model.ensemble.branches
+    no_names = Texts([""] * len(model.classes), [""] * len(model.classes), normaliser=model.normaliser)
+    if model.vector_source:
+        texts, no_names = (model.attach_vectors(some, optional_rows=np.arange(len(some))) for some in (texts, no_names))
+
+    def unlearned(branch: Branch) -> Branch:
+        representation = branch.representation
+        has_context = representation.context_needed(model.recipe.representations[branch.name]) <= texts.context.keys()
+        if not has_context or not any(isinstance(head, SupportsUndo) for head in branch.heads.values()):
+            return branch
+        data = HeadData(
+            vectors=representation.transform(texts),
+            y=model.cases.y[case_numbers],
+            cases=case_numbers,
+            classes=model.classes,
+            class_names=representation.transform(no_names),
+            seed=model.training["seed"],
         )
-    missing = ~(np.isin(texts.keys, np.r_[cases.keys, cases.question_keys]) | np.isin(texts.question_keys, cases.keys))
-    return _changed(_without(model, gone), {"removed": int(gone.sum()), "not_found": int(missing.sum())})
+        heads = {
+            member: head.undo_partial_fit(data) if isinstance(head, SupportsUndo) else head
+            for member, head in branch.heads.items()
+        }
+        return replace(branch, heads=heads)
 
-
-def _without(model: Model, gone: Array) -> Model:
-    cases, kept = model.cases, np.flatnonzero(~gone)
-    renumbered = np.where(gone, -1, np.cumsum(~gone) - 1)
-    branches = [
-        replace(
-            branch,
-            heads={
-                name: head.renumbered(renumbered) if isinstance(head, Memory) else head
-                for name, head in branch.heads.items()
-            },
-        )
-        for branch in model.branches
-    ]
-    held_out = {view: held.take(~np.isin(held.keys, cases.keys[gone])) for view, held in model.held_out.items()}
-    ids = Cases.pack([cases.ids[at] for at in kept.tolist()])
-    left = Cases(cases.keys[kept], cases.question_keys[kept], cases.y[kept], cases.added[kept], ids)
-    return replace(model, branches=branches, held_out=held_out, cases=left)
-
-
-def calibrate(model: Model, data: Any, columns: Columns | None = None) -> Model:
-    """A model whose confidence, review and candidates fit this labelled sample of real traffic.
-
-    Answered texts refit both views; bare questions refit theirs alone. The members and the blend stay as they are.
-    """
-    rows, classes, y = labelled_rows(model, usable_rows(read(data, columns))[0])
-    texts = model.usable_part(rows.texts)
-    seen = np.isin(texts.question_keys, model.cases.question_keys) & texts.has_question
-    if any("removed" in update for update in model.training.get("updates", [])):
-        log.warning("The model cannot recognise the rows that were removed from it. Keep them out of this sample.")
-    if seen.any():
-        log.info("Left out %d rows that the model learned from: it is too sure of those.", seen.sum())
-    if len(classes) > len(model.classes):
-        strangers = classes.labels[len(model.classes) :]
-        raise DataError(
-            f"{rows.source} has classes that the model lacks: {strangers[:5]}. Correct their spelling, "
-            "or take them in with `farz add` and calibrate on other rows."
-        )
-    subsets = {ANSWERED: texts.has_answer & ~seen, QUESTION: texts.has_question & ~seen}
-    views, summary = dict(model.views), {}
-    for name, view in model.views.items():
-        at = np.flatnonzero(subsets[name])
-        keys = texts.keys if name == ANSWERED else texts.question_keys
-        at = at[np.sort(np.unique(keys[at], return_index=True)[1])]  # a repeat is no further evidence
-        if len(at) < FEWEST_DECIDED:
-            log.info("The %s view keeps its calibration: the sample has %d rows for it.", name, len(at))
-            continue
-        logits, signals = _read(model, texts.take(at, bare=name == QUESTION))
-        before = view.calibration
-        trusted = widened(before.trusted, len(classes)) | (np.bincount(y[at], minlength=len(classes)) >= ROWS_TO_TRUST)
-        # The sample is the traffic, so its rows count as they are.
-        mix = ClassMix.of("train", classes, model.sizes)
-        after = calibrating.fit(
-            logits, signals, y[at], mix, trusted, False, 0, before.scale if before.scale.by_probability else None
-        )
-        views[name] = replace(view, calibration=after)
-        summary[name] = headline(y[at], after.decide(logits, signals, model.sizes, model.policy))
-    if not summary:
-        raise DataError(
-            f"{rows.source} has {len(set(texts.keys[~seen]))} different rows that the model has not "
-            "learned from; calibration needs at least "
-            f"{FEWEST_DECIDED}, and a few hundred to be of use. To change only the target, leave the file out."
-        )
-    return _changed(model, {"calibrated": summary}, views=views)
-
-
-def _read(model: Model, texts: Texts) -> tuple[Array, Array]:
-    readings = [model.read(batch) for _, batch in texts.batches()]
-    return np.vstack([one.logits for one in readings]), np.vstack([one.signals for one in readings])
+    return [unlearned(branch) for branch in model.ensemble.branches]

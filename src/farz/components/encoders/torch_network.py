@@ -4,23 +4,25 @@ import copy
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
 import torch
 import transformers
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from farz.arrays import Array
-from farz.components.encoders.encoder import Tokens, padded
+from farz.components.encoders.settings import FrozenSettings
+from farz.components.encoders.tokenizer import Tokens, padded
 from farz.errors import RecipeError
-from farz.recipes.settings import Frozen
 
-S = TypeVar("S", bound=Frozen)
+S = TypeVar("S", bound=FrozenSettings)
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
+_USUAL_TOKEN_LIMIT = 512
+"""BERT's, for an encoder that states none."""
 _ONE_AT_A_TIME = threading.Lock()  # dropout draws from torch's one global generator
 
 
@@ -55,28 +57,38 @@ def _explained(name: str) -> Iterator[None]:
         yield
     except (OSError, ValueError) as error:
         raise RecipeError(
-            f"The encoder {name} cannot be had: {str(error).strip().splitlines()[0]}\n"
+            f"The encoder {name} cannot be had. "
             "Check its name and the connection, or give --encoder another hub id or a local folder. "
-            "farz does not run encoders that bring their own code."
+            f"farz does not run encoders that bring their own code.\ntransformers said: {error}"
         ) from None
 
 
-def resolve(settings: S) -> tuple[S, str]:
-    """The settings within the encoder's own limit on length, and its tokenizer's description."""
+def tokenizer_definition(encoder: str) -> str:
+    """The encoder's tokenizer, as the content of a tokenizer.json."""
+    with _explained(encoder):
+        config = AutoConfig.from_pretrained(encoder, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(encoder, config=config, trust_remote_code=False)
+    if not hasattr(tokenizer, "backend_tokenizer") or len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise RecipeError(f"The encoder {encoder} has no tokenizer.json or vocab.txt. Use one that has.")
+    return tokenizer.backend_tokenizer.to_str()
+
+
+def within_token_limit(settings: S) -> S:
+    """The settings with `max_tokens` no higher than the encoder can read. Some tokenizers state no limit."""
     with _explained(settings.encoder):
         config = AutoConfig.from_pretrained(settings.encoder, trust_remote_code=False)
-        tokenizer = AutoTokenizer.from_pretrained(settings.encoder, trust_remote_code=False)
-    if not hasattr(tokenizer, "backend_tokenizer") or len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise RecipeError(f"The encoder {settings.encoder} has no tokenizer.json or vocab.txt. Use one that has.")
-    # Some tokenizers state no limit. RoBERTa's family spends two positions on padding.
-    positions = getattr(config, "max_position_embeddings", 512) - 2 * ("roberta" in config.model_type)
-    return replace(settings, max_tokens=min(settings.max_tokens, positions)), tokenizer.backend_tokenizer.to_str()
+    limit = getattr(config, "max_position_embeddings", _USUAL_TOKEN_LIMIT)
+    if "roberta" in config.model_type:
+        limit -= 2  # this family spends two positions on padding
+    return msgspec.structs.replace(settings, max_tokens=min(settings.max_tokens, limit))
 
 
 class TorchNetwork(torch.nn.Module):
     runtime = "torch"
 
-    def __init__(self, name: str, settings: Frozen, training: bool = False, device: torch.device | None = None) -> None:
+    def __init__(
+        self, name: str, settings: FrozenSettings, training: bool = False, device: torch.device | None = None
+    ) -> None:
         """While `training`, arithmetic is as quick as the hardware allows. A saved model predicts in fp32."""
         super().__init__()
         self.device, self.pooling = device or best_device(), settings.pooling
@@ -85,7 +97,7 @@ class TorchNetwork(torch.nn.Module):
             self.body = _load(
                 name, attention_choices(self.device, self.precision), getattr(settings, "attention_dropout", True)
             )
-        self.pad = self.body.config.pad_token_id or 0
+        self.pad_id = self.body.config.pad_token_id or 0
         self.has_segments = getattr(self.body.config, "type_vocab_size", 0) > 1
         self.to(self.device).eval()
 
@@ -110,7 +122,7 @@ class TorchNetwork(torch.nn.Module):
         return (states * weights).sum(dim=1) / weights.sum(dim=1)
 
     def tensors(self, rows: Sequence[Tokens]) -> list[torch.Tensor]:
-        return [torch.from_numpy(part).to(self.device) for part in padded(rows, self.pad)]
+        return [torch.from_numpy(array).to(self.device) for array in padded(rows, self.pad_id)]
 
     def autocast(self) -> torch.autocast:
         half = torch.float16 if self.precision == "fp16" else torch.bfloat16

@@ -6,188 +6,182 @@ import math
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+import msgspec
 import numpy as np
-import torch
+from scipy.special import log_softmax
 
 from farz import progress
-from farz.arrays import Array, log_softmax
-from farz.components.encoders.encoder import Reader, Tokens, embed
+from farz.arrays import Array
+from farz.components.base import RepresentationData
+from farz.components.capabilities import Epoch, FinetuningHistory
+from farz.components.encoders.network import embed
+from farz.components.encoders.settings import TunedSettings
+from farz.components.encoders.tokenizer import Tokenizer, Tokens, token_lengths
 from farz.components.encoders.torch_network import TorchNetwork
 from farz.components.finetuning.batching import batches, oversampled
+from farz.components.finetuning.checkpoint import Checkpoint
 from farz.components.finetuning.learner import Learner
-from farz.data.writing import replacing
-from farz.errors import TrainingError
+from farz.errors import FinetuningError
 from farz.metrics.scores import macro_f1
-from farz.recipes.settings import Tuned
-from farz.training.cross_fit import Corpus, Split
 
 log = logging.getLogger(__name__)
 CHECKPOINT_SECONDS = 300
-_SAMPLE_ROWS = 500
+"""The most work that an interruption may cost."""
+_COLLAPSE_SAMPLE_ROWS = 500
+_COLLAPSE_ONE_IN, _COLLAPSE_CLASS_BOUNDS = 5, (2, 8)
+"""A run has collapsed if it predicts under a fifth of the classes. Two are always needed, and eight always enough."""
+_LOW_RATE = 3e-5
+"""A run that collapses at this learning rate or under has not got going. Above it, it has been thrown off."""
 
 
 def finetune(
-    settings: Tuned, reader: Reader, corpus: Corpus, split: Split
-) -> tuple[TorchNetwork, Array, dict[str, Any]]:
-    """The tuned network, its classification layer and its history. A finished run in `corpus.work` is reused."""
-    run = _Run(settings, reader, corpus, split)
-    state = run.resume()
-    earlier = state["seconds"]
-    if not state["finished"]:
-        run.train(state)
-    run.learner.restore(state["best"])
+    settings: TunedSettings, tokenizer: Tokenizer, data: RepresentationData
+) -> tuple[TorchNetwork, Array, FinetuningHistory]:
+    """The tuned network, its classification layer and its history. A finished run among the checkpoints is reused."""
+    run = _Run(settings, tokenizer, data)
+    learner, checkpoint = run.learner, run.checkpoint
+    seconds_before = checkpoint.seconds
+    if not checkpoint.finished:
+        run.train()
+    learner.load_weights(checkpoint.kept_weights)
     run.check_for_collapse()
-    run.learner.accelerator.free_memory()
-    history = {"rows": len(split.train), "epochs": state["epochs"], "kept_epoch": state["kept_epoch"]}
-    history["processes"] = run.learner.accelerator.num_processes
-    history |= {"seconds": state["seconds"], "seconds_now": state["seconds"] - earlier}
-    return (
-        run.learner.network,
-        run.learner.layer,
-        history | {"arithmetic": run.learner.network.precision.replace("no", "fp32")},
+    learner.accelerator.free_memory()
+    history = FinetuningHistory(
+        rows=len(data.y),
+        epochs=checkpoint.epochs,
+        kept_epoch=checkpoint.kept_epoch,
+        processes=learner.accelerator.num_processes,
+        seconds=checkpoint.seconds,
+        seconds_now=checkpoint.seconds - seconds_before,
+        arithmetic="fp32" if learner.network.precision == "no" else learner.network.precision,
     )
+    return learner.network, learner.layer, history
 
 
 class _Run:
-    def __init__(self, settings: Tuned, reader: Reader, corpus: Corpus, split: Split) -> None:
-        self.settings, self.seed, self.epochs = settings, corpus.seed, split.epochs or settings.epochs
-        texts, checked = corpus.texts.take(split.train), split.held[split.held < corpus.labelled_rows]
-        self.rows, self.y = reader.read(texts), corpus.y[split.train]
-        self.bare = (
-            reader.read(texts.take(np.arange(len(texts)), texts.has_question)) if settings.drop_answers else self.rows
-        )
-        self.check_rows, self.check_y = reader.read(corpus.texts.take(checked)), corpus.y[checked]
-        self.seen = oversampled(self.y, settings)
-        self.per_epoch = math.ceil(len(self.seen) / settings.batch_size)
-        sizes = np.bincount(self.y, minlength=corpus.classes)
-        # A refit follows the schedule that chose its epoch, and stops there.
-        self.learner = Learner(settings, sizes, self.per_epoch * settings.epochs, self.seed)
-        self.path = corpus.work / f"{self._key()}.pt" if corpus.work else None
-        self.saved = time.monotonic()
+    def __init__(self, settings: TunedSettings, tokenizer: Tokenizer, data: RepresentationData) -> None:
+        self.settings, self.seed = settings, data.seed
+        self.n_epochs = data.epochs or settings.epochs
+        texts = data.inputs
+        self.tokens, self.y = tokenizer.tokenize(texts), data.y
+        self.question_tokens = self.tokens
+        if settings.drop_answers:
+            self.question_tokens = tokenizer.tokenize(texts.take(np.arange(len(texts)), texts.has_question))
+        self.validation_tokens = [] if data.validation_inputs is None else tokenizer.tokenize(data.validation_inputs)
+        self.validation_y = np.empty(0, int) if data.validation_y is None else data.validation_y
+        self.epoch_rows = oversampled(self.y, settings, data.classes)
+        self.steps_per_epoch = math.ceil(len(self.epoch_rows) / settings.batch_size)
+        # A refit follows the whole schedule that chose its epoch, and stops at that epoch.
+        class_sizes = np.bincount(self.y, minlength=len(data.classes))
+        self.learner = Learner(settings, class_sizes, self.steps_per_epoch * settings.epochs, self.seed)
+        self.path = data.checkpoints / f"{self._key()}.pt" if data.checkpoints else None
+        self.last_saved = time.monotonic()
+        self.checkpoint = self._resume(self.path) if self.path and self.path.exists() else self._start()
 
     def _key(self) -> str:
         """A hash of all that decides the weights. Recipes that agree in it share one run."""
-        decisive = replace(self.settings, passes=1, refit=False, optional=False, whiten=False, input="raw", prefix="")
-        folder = Path(self.settings.encoder)
-        origin = sorted((file.name, file.stat().st_mtime) for file in folder.iterdir()) if folder.is_dir() else None
-        digest = hashlib.sha256(
-            repr((decisive, origin, self.seed, self.epochs, self.y.tolist(), self.check_y.tolist())).encode()
+        # These settings either leave the weights alone, or show in the tokens, which are hashed below.
+        decisive = msgspec.structs.replace(
+            self.settings, passes=1, refit=False, optional=False, whiten=False, input="raw", prefix=""
         )
-        for row in self.rows + self.check_rows:
+        folder = Path(self.settings.encoder)
+        files = sorted((file.name, file.stat().st_mtime) for file in folder.iterdir()) if folder.is_dir() else None
+        labels = self.y.tolist(), self.epoch_rows.tolist(), self.validation_y.tolist()
+        digest = hashlib.sha256(repr((decisive, files, self.seed, self.n_epochs, labels)).encode())
+        for row in self.tokens + self.validation_tokens:
             digest.update(repr(row).encode())
         return digest.hexdigest()[:20]
 
-    def resume(self) -> dict[str, Any]:
-        if self.path is None or not self.path.exists():
-            if self.settings.head_start == "logistic":
-                self._start_from_logistic()
-            return {
-                "step": 0,
-                "loss": 0.0,
-                "seconds": 0.0,
-                "epochs": [],
-                "kept_epoch": 0,
-                "best": None,
-                "finished": False,
-            }
-        state = torch.load(self.path, map_location="cpu", weights_only=True)
-        if state["finished"]:
+    def _start(self) -> Checkpoint:
+        if self.settings.head_start == "logistic":
+            self.learner.start_from_logistic(embed(self.learner.network, self.tokens)[:, 0], self.y)
+        return Checkpoint()
+
+    def _resume(self, path: Path) -> Checkpoint:
+        checkpoint = Checkpoint.load(path)
+        if checkpoint.learner_state is None:
             log.info("Reusing a finished fine-tuning of %s.", self.settings.encoder)
         else:
-            log.info("Resuming at step %d of %d.", state["step"], self.epochs * self.per_epoch)
-            self.learner.restore(state.pop("weights"))
-            self.learner.optimiser.load_state_dict(state.pop("optimiser"))
-            self.learner.scaler.load_state_dict(state.pop("scaler"))
-        return state
+            log.info("Resuming at step %d of %d.", checkpoint.step, self.n_epochs * self.steps_per_epoch)
+            self.learner.load_state(checkpoint.learner_state)
+        return replace(checkpoint, learner_state=None)
 
-    def _save(self, state: dict[str, Any]) -> None:
-        learner, now = self.learner, time.monotonic()
-        state["seconds"] += now - self.saved
-        self.saved = now
-        if self.path is not None and learner.accelerator.is_main_process:
-            moving = {
-                "weights": learner.snapshot(),
-                "optimiser": learner.optimiser.state_dict(),
-                "scaler": learner.scaler.state_dict(),
-            }
-            with replacing(self.path) as scratch:
-                torch.save(state if state["finished"] else state | moving, scratch)
+    def _save(self) -> None:
+        now = time.monotonic()
+        self.checkpoint.seconds += now - self.last_saved
+        self.last_saved = now
+        if self.path is not None and self.learner.accelerator.is_main_process:
+            learner_state = None if self.checkpoint.finished else self.learner.state()
+            replace(self.checkpoint, learner_state=learner_state).save(self.path)
 
-    def _start_from_logistic(self) -> None:
-        """Fit the layer to the untuned vectors first, so that early gradients do not wreck the encoder."""
-        from sklearn.linear_model import LogisticRegression
-
-        vectors = embed(self.learner.network, self.rows)[:, 0]
-        centre = vectors.mean(axis=0)
-        scale = np.linalg.norm(vectors - centre, axis=1).mean() + 1e-9
-        fitted = LogisticRegression(C=10, max_iter=200).fit((vectors - centre) / scale, self.y)
-        weights, bias, present = fitted.coef_ / scale, fitted.intercept_, fitted.classes_
-        layer, places = self.learner.model.layer, torch.from_numpy(present[-len(weights) :])
-        with torch.no_grad():
-            layer.weight.zero_()[places] = torch.tensor(weights).to(layer.weight)
-            layer.bias.zero_()[places] = torch.tensor(bias - weights @ centre).to(layer.bias)
-
-    def train(self, state: dict[str, Any]) -> None:
-        settings = self.settings
-        with progress.bar(self.epochs * self.per_epoch, "Fine-tuning", "step", state["step"]) as bar:
-            while not state["finished"]:
-                epoch = len(state["epochs"])
-                draws = np.random.default_rng([self.seed, epoch])
-                cut = draws.random(len(self.seen)) < settings.drop_answers
-                rows = [(self.bare if bare else self.rows)[at] for at, bare in zip(self.seen, cut, strict=True)]
-                order = batches(np.array([len(row.ids) for row in rows]), settings.batch_size, draws)
-                for batch in order[state["step"] - epoch * self.per_epoch :]:
-                    loss = self.learner.step(
-                        state["step"], [rows[at] for at in batch], self.y[self.seen[batch]], self.seed
-                    )
-                    state["step"] += 1
-                    state["loss"] += loss * len(batch) / len(rows)
+    def train(self) -> None:
+        checkpoint = self.checkpoint
+        with progress.bar(self.n_epochs * self.steps_per_epoch, "Fine-tuning", "step", checkpoint.step) as bar:
+            while not checkpoint.finished:
+                epoch = len(checkpoint.epochs)
+                steps_done = checkpoint.step - epoch * self.steps_per_epoch
+                for tokens, y in self._batches(epoch)[steps_done:]:
+                    loss = self.learner.step(checkpoint.step, tokens, y)
+                    checkpoint.step += 1
+                    checkpoint.epoch_loss += loss * len(y) / len(self.epoch_rows)
                     bar.update()
-                    if time.monotonic() - self.saved > CHECKPOINT_SECONDS:
-                        self._save(state)
-                self._end_epoch(state)
-                self._save(state)
+                    if time.monotonic() - self.last_saved > CHECKPOINT_SECONDS:
+                        self._save()
+                self._end_epoch()
+                self._save()
 
-    def _logits(self, rows: list[Tokens]) -> Array:
+    def _batches(self, epoch: int) -> list[tuple[list[Tokens], Array]]:
+        """An epoch's batches. They depend only on the seed and the epoch, so that a resumed run sees the same."""
+        rng = np.random.default_rng([self.seed, epoch])
+        cut_answers = rng.random(len(self.epoch_rows)) < self.settings.drop_answers
+        tokens = [
+            self.question_tokens[row] if cut else self.tokens[row]
+            for row, cut in zip(self.epoch_rows, cut_answers, strict=True)
+        ]
+        return [
+            ([tokens[at] for at in batch], self.y[self.epoch_rows[batch]])
+            for batch in batches(token_lengths(tokens), self.settings.batch_size, rng)
+        ]
+
+    def _logits(self, tokens: list[Tokens]) -> Array:
         layer = self.learner.layer
-        return embed(self.learner.network, rows)[:, 0] @ layer[:-1] + layer[-1]
+        return embed(self.learner.network, tokens)[:, 0] @ layer[:-1] + layer[-1]
 
-    def _end_epoch(self, state: dict[str, Any]) -> None:
-        epochs, settings = state["epochs"], self.settings
-        record = {"epoch": len(epochs) + 1, "loss": state["loss"], "validation_loss": None, "validation_macro_f1": None}
-        choosing = bool(self.check_rows) and settings.keep == "best"
-        if self.check_rows:
-            logs = log_softmax(self._logits(self.check_rows))
-            record["validation_loss"] = float(-logs[np.arange(len(logs)), self.check_y].mean())
-            record["validation_macro_f1"] = self.learner.agreed(macro_f1(self.check_y, logs.argmax(axis=1)))
-        if (
-            not choosing
-            or not epochs
-            or record["validation_macro_f1"] > epochs[state["kept_epoch"] - 1]["validation_macro_f1"]
-        ):
-            state["best"], state["kept_epoch"] = self.learner.snapshot(), record["epoch"]
-        epochs.append(record)
-        state["loss"] = 0.0
-        state["finished"] = len(epochs) == self.epochs or 0 < settings.patience <= len(epochs) - state["kept_epoch"]
-        score = f", validation macro-F1 {record['validation_macro_f1']:.3f}" if self.check_rows else ""
-        log.info("Epoch %d of %d: loss %.3f%s", len(epochs), self.epochs, record["loss"], score)
+    def _end_epoch(self) -> None:
+        checkpoint, settings = self.checkpoint, self.settings
+        number, validation_loss, score = len(checkpoint.epochs) + 1, None, None
+        if self.validation_tokens:
+            log_probabilities = log_softmax(self._logits(self.validation_tokens), axis=1)
+            validation_loss = float(-log_probabilities[np.arange(len(self.validation_y)), self.validation_y].mean())
+            score = self.learner.mean_over_processes(macro_f1(self.validation_y, log_probabilities.argmax(axis=1)))
+        kept_score = checkpoint.epochs[checkpoint.kept_epoch - 1]["validation_macro_f1"] if checkpoint.epochs else None
+        if settings.keep == "last" or score is None or kept_score is None or score > kept_score:
+            checkpoint.kept_weights, checkpoint.kept_epoch = self.learner.copy_weights(), number
+        checkpoint.epochs.append(
+            Epoch(epoch=number, loss=checkpoint.epoch_loss, validation_loss=validation_loss, validation_macro_f1=score)
+        )
+        validation = "" if score is None else f", validation macro-F1 {score:.3f}"
+        log.info("Epoch %d of %d: loss %.3f%s", number, self.n_epochs, checkpoint.epoch_loss, validation)
+        checkpoint.epoch_loss = 0.0
+        out_of_patience = 0 < settings.patience <= number - checkpoint.kept_epoch
+        checkpoint.finished = number == self.n_epochs or out_of_patience
 
     def check_for_collapse(self) -> None:
-        picked = np.random.default_rng(self.seed).permutation(len(self.rows))[
-            : max(0, _SAMPLE_ROWS - len(self.check_rows))
-        ]
-        logits = self._logits(self.check_rows[:_SAMPLE_ROWS] + [self.rows[at] for at in picked])
-        given, present = len(set(logits.argmax(axis=1))), len(set(self.y))
-        if not np.isfinite(logits).all() or given < np.clip(math.ceil(present / 5), 2, 8):
-            lr, learning = self.settings.lr, self.settings.lr <= 3e-5
-            remedy = (
-                f"Train for longer (--set epochs={2 * self.settings.epochs}) or faster (--set head_lr=1e-3)"
-                if learning
-                else f"Lower the learning rate (--set lr={lr / 3:.1g}), or take more steps (--set batch_size=16)"
-            )
-            raise TrainingError(
-                f"Fine-tuning collapsed: the model predicts only {given} of {present} classes. Nothing was saved. "
-                f"{remedy}; --set head_start=logistic also helps."
-            )
+        sample = self.validation_tokens[:_COLLAPSE_SAMPLE_ROWS]
+        shuffled = np.random.default_rng(self.seed).permutation(len(self.tokens))
+        sample += [self.tokens[row] for row in shuffled[: _COLLAPSE_SAMPLE_ROWS - len(sample)]]
+        logits = self._logits(sample)
+        n_predicted, n_classes = len(set(logits.argmax(axis=1))), len(set(self.y))
+        n_needed = np.clip(math.ceil(n_classes / _COLLAPSE_ONE_IN), *_COLLAPSE_CLASS_BOUNDS)
+        if np.isfinite(logits).all() and n_predicted >= n_needed:
+            return
+        if self.settings.lr <= _LOW_RATE:
+            remedy = f"Train for longer (--set epochs={2 * self.settings.epochs}) or faster (--set head_lr=1e-3)"
+        else:
+            lower = self.settings.lr / 3
+            remedy = f"Lower the learning rate (--set lr={lower:.1g}), or take more steps (--set batch_size=16)"
+        raise FinetuningError(
+            f"Fine-tuning collapsed: the model predicts only {n_predicted} of {n_classes} classes.",
+            f"{remedy}; --set head_start=logistic also helps.",
+        )

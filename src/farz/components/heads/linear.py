@@ -1,108 +1,108 @@
 """One weight for each feature and class."""
 
+import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
 from farz.arrays import Array
-from farz.components.heads.base import Examples, Head
+from farz.components.base import Head, HeadData, HeadSettings, Trait
+from farz.components.heads.svm import fit_squared_hinge
+from farz.components.state import State
 from farz.components.vectors import Vectors
-from farz.recipes.settings import Linear
+from farz.data.labels import Label
+from farz.settings import PositiveFloat, PositiveInt, Share
 
 _BLOCK_CELLS = 12_000_000
 """Classes are solved in blocks of at most this many scores, which bounds memory."""
+_MIN_BLOCK_CLASSES = 16
+"""Narrower blocks would spend their time walking the sparse rows again."""
+_LOGISTIC_STEPS_PER_ITERATION = 5
+"""L-BFGS takes about this many times the steps of the other solvers."""
+
+
+class LinearSettings(HeadSettings, frozen=True, kw_only=True):
+    solver: Literal["hinge", "svc", "sgd", "logistic", "complement"] = "hinge"
+    penalty: PositiveFloat = 1.0
+    balance: Share = 0.5
+    iterations: PositiveInt = 16
+    oversample_classes: list[Label] = []
+    oversample_times: PositiveInt = 2
+
+    def named_classes(self) -> Sequence[Label]:
+        return self.oversample_classes
 
 
 @dataclass(frozen=True)
 class LinearHead(Head):
-    settings: Linear
+    Settings = LinearSettings
+
     weights: Array
+    """Features by classes."""
     bias: Array
 
     @classmethod
-    def fit(cls, settings: Linear, examples: Examples) -> Self:
-        vectors = examples.vectors
-        if settings.solver != "hinge":
-            return cls(settings, *_from_scikit_learn(settings, examples))
-        weights, bias = np.zeros((vectors.width, examples.classes), np.float16), np.zeros(examples.classes, np.float32)
-        blocks = -(-examples.classes * max(len(vectors), vectors.width) // _BLOCK_CELLS)
-        for block in np.array_split(np.arange(examples.classes), min(blocks, -(-examples.classes // 16))):
-            signs = np.where(examples.y[:, None] == block, np.float32(1), np.float32(-1))
-            dual = squared_hinge(
-                vectors, signs, _row_weights(settings, examples), settings.penalty, settings.iterations
-            )
-            weights[vectors.columns, block[0] : block[-1] + 1] = vectors.back(dual)
-            bias[block] = dual.sum(axis=0)
-        return cls(settings, weights, bias)
+    def needs(cls, settings: LinearSettings) -> set[Trait]:
+        return {Trait.COUNTS} if settings.solver == "complement" else set()
+
+    @classmethod
+    def fit(cls, settings: LinearSettings, data: HeadData) -> Self:
+        solve = _fit_svms if settings.solver == "hinge" else _fit_with_scikit_learn
+        return cls(*solve(settings, data))
 
     def scores(self, vectors: Vectors) -> Array:
-        if len(self.weights) == vectors.width:
-            return vectors.dot(self.weights[vectors.columns].astype(np.float32)) + self.bias
-        learned = vectors.columns < len(self.weights)  # the other features came with added cases
-        weights = np.zeros((len(learned), len(self.bias)), np.float32)
-        weights[learned] = self.weights[vectors.columns[learned]]
-        return vectors.dot(weights) + self.bias
+        return vectors.active_dot(self.weights[vectors.active_features].astype(np.float32)) + self.bias
+
+    def state(self) -> State:
+        return {"weights": self.weights, "bias": self.bias}
+
+    @classmethod
+    def from_state(cls, settings: LinearSettings, state: State) -> Self:
+        return cls(state["weights"], state["bias"])
 
 
-def _row_weights(settings: Linear, examples: Examples) -> Array:
+def _row_weights(settings: LinearSettings, data: HeadData) -> Array:
     """Weights with a mean of one. Counting a row several times is what oversampling means to a linear model."""
-    times = np.where(np.isin(examples.y, settings.oversample_classes), settings.oversample_times, 1)
-    weights = times * examples.sizes[examples.y] ** -settings.balance
+    is_oversampled = np.isin(data.y, data.classes.require(settings.oversample_classes, "oversample_classes"))
+    weights = np.where(is_oversampled, settings.oversample_times, 1) * data.class_sizes[data.y] ** -settings.balance
     return (weights / weights.mean()).astype(np.float32)
 
 
-def squared_hinge(vectors: Vectors, signs: Array, row_weights: Array, penalty: float, iterations: int) -> Array:
-    """Fit one SVM for each column of `signs`, all at once. The weights are rows.T @ the result.
-
-    This is conjugate gradient on the primal objective, carried out on the rows' coefficients, so that a step
-    costs one product with the factored rows however many features there are.
-    """
-
-    def dot(first: Array, second: Array) -> Array:
-        return np.einsum("ij,ij->j", first, second)
-
-    dual, step, moved, previous = (np.zeros_like(signs) for _ in range(4))
-    residual, weights = signs.copy(), row_weights[:, None]
-    last_norm = np.full(signs.shape[1], np.inf, np.float32)
-    for _ in range(iterations):
-        active = (residual * signs > 0) * weights
-        gradient = active * residual - penalty * dual
-        effect = vectors.gram(gradient) + gradient.sum(axis=0)  # the sum is the bias: a constant feature
-        norm = dot(gradient, effect)
-        momentum = np.maximum(0, (norm - dot(previous, effect)) / (last_norm + 1e-20))
-        step, moved, previous, last_norm = gradient + momentum * step, effect + momentum * moved, gradient, norm
-        # Newton's method along the step. Its second round sees the rows that crossed the margin.
-        curvature, slope = penalty * dot(step, moved) + 1e-20, penalty * dot(dual, moved)
-        active *= moved
-        length = (dot(active, residual) - slope) / (dot(active, moved) + curvature)
-        active = ((residual - length * moved) * signs > 0) * weights * moved
-        length = (dot(active, residual) - slope) / (dot(active, moved) + curvature)
-        dual += length * step
-        residual -= length * moved
-    return dual
+def _fit_svms(settings: LinearSettings, data: HeadData) -> tuple[Array, Array]:
+    """One class against the rest. The weights are kept in half precision, since they are most of a model's size."""
+    vectors, n_classes, row_weights = data.vectors, data.n_classes, _row_weights(settings, data)
+    weights, bias = np.zeros((vectors.n_features, n_classes), np.float16), np.zeros(n_classes, np.float32)
+    n_cells = n_classes * max(len(vectors), vectors.n_features)
+    n_blocks = min(math.ceil(n_cells / _BLOCK_CELLS), math.ceil(n_classes / _MIN_BLOCK_CLASSES))
+    for block in np.array_split(np.arange(n_classes), n_blocks):
+        signs = np.where(data.y[:, None] == block, np.float32(1), np.float32(-1))
+        coefficients = fit_squared_hinge(vectors, signs, row_weights, settings.penalty, settings.iterations)
+        weights[vectors.active_features, block[0] : block[-1] + 1] = vectors.active_transposed_dot(coefficients)
+        bias[block] = coefficients.sum(axis=0)
+    return weights, bias
 
 
-def _from_scikit_learn(settings: Linear, examples: Examples) -> tuple[Array, Array]:
+def _fit_with_scikit_learn(settings: LinearSettings, data: HeadData) -> tuple[Array, Array]:
     from sklearn.linear_model import LogisticRegression, SGDClassifier
     from sklearn.naive_bayes import ComplementNB
     from sklearn.svm import LinearSVC
 
-    penalty, seed, vectors = settings.penalty, examples.seed, examples.vectors
+    penalty, iterations, vectors = settings.penalty, settings.iterations, data.vectors
     estimator = {
-        "svc": LinearSVC(C=0.5 / penalty, random_state=seed),
-        "logistic": LogisticRegression(C=1 / penalty, max_iter=5 * settings.iterations),
-        "sgd": SGDClassifier("log_loss", alpha=penalty / len(vectors), max_iter=settings.iterations, random_state=seed),
+        "svc": LinearSVC(C=1 / (2 * penalty), random_state=data.seed),
+        "logistic": LogisticRegression(C=1 / penalty, max_iter=_LOGISTIC_STEPS_PER_ITERATION * iterations),
+        "sgd": SGDClassifier("log_loss", alpha=penalty / len(vectors), max_iter=iterations, random_state=data.seed),
         "complement": ComplementNB(alpha=penalty),
     }[settings.solver]
     with warnings.catch_warnings(action="ignore"):  # the number of iterations is a setting, not a surprise
-        estimator.fit(vectors.matrix(), examples.y, sample_weight=_row_weights(settings, examples))
-    found = estimator.feature_log_prob_ if settings.solver == "complement" else estimator.coef_
+        estimator.fit(vectors.active_matrix(), data.y, sample_weight=_row_weights(settings, data))
+    coefficients = estimator.feature_log_prob_ if settings.solver == "complement" else estimator.coef_
     intercept = getattr(estimator, "intercept_", 0.0)
-    if len(found) == 1:
-        found, intercept = np.vstack([-found, found]) / 2, np.r_[-intercept, intercept] / 2
-    weights, bias = np.zeros((vectors.width, examples.classes), np.float32), np.full(examples.classes, -30, np.float32)
-    weights[np.ix_(vectors.columns, estimator.classes_)] = (found - found.mean(axis=0)).T
-    bias[estimator.classes_] = intercept
-    return weights, bias
+    if len(coefficients) == 1:  # of two classes, scikit-learn scores only the second
+        coefficients, intercept = np.vstack([-coefficients, coefficients]) / 2, np.r_[-intercept, intercept] / 2
+    weights = np.zeros((vectors.n_features, data.n_classes), np.float32)
+    weights[vectors.active_features] = (coefficients - coefficients.mean(axis=0)).T
+    return weights, np.full(data.n_classes, intercept, np.float32)

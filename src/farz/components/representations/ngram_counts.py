@@ -6,20 +6,21 @@ import numpy as np
 from scipy import sparse
 
 from farz.arrays import Array, offsets_of, ranges, scramble
+from farz.components.vectors import without_empty_columns
 from farz.data.texts import Texts
-from farz.recipes.settings import Ngrams
 from farz.text.words import Words
 
 # A feature's key is a 32-bit hash whose lowest two bits say what it is.
 GRAM, WORD, PAIR = 0, 1, 2
 _STEP = np.uint64(0x100000001B3F5A7)
+"""The multiplier of the rolling hash. Any large odd number would do, but saved models depend on this one."""
 
 
 def _keys(hashes: Array, kind: int) -> Array:
     return (scramble(hashes).astype(np.uint32) & np.uint32(0xFFFFFFFC)) | np.uint32(kind)
 
 
-def kinds(keys: Array) -> Array:
+def feature_kinds(keys: Array) -> Array:
     return keys & 3
 
 
@@ -35,7 +36,7 @@ def _distinct(keys: Array) -> tuple[Array, Array]:
     return ordered[first], places
 
 
-def rows_of(matrix: sparse.csr_array) -> Array:
+def row_of_each_value(matrix: sparse.csr_array) -> Array:
     """The row of each stored value."""
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
 
@@ -50,17 +51,8 @@ def _tally(rows: Array, columns: Array, shape: tuple[int, int]) -> sparse.csr_ar
     return sparse.csr_array((1 + np.log(counts), cells.astype(np.int32), indptr.astype(np.int32)), shape)
 
 
-def compact(matrix: sparse.csr_array) -> tuple[sparse.csr_array, Array]:
-    """The matrix without its empty columns, and the columns that stay."""
-    used = np.zeros(matrix.shape[1], bool)
-    used[matrix.indices] = True
-    kept = np.flatnonzero(used)
-    indices = (np.cumsum(used, dtype=np.int32) - 1)[matrix.indices]
-    return sparse.csr_array((matrix.data, indices, matrix.indptr), (matrix.shape[0], len(kept))), kept
-
-
 @dataclass(frozen=True)
-class Counts:
+class NgramCounts:
     words: sparse.csr_array
     """Texts by distinct words."""
     parts: sparse.csr_array
@@ -72,16 +64,17 @@ class Counts:
     word_keys: Array
 
     @classmethod
-    def of(cls, texts: Texts, settings: Ngrams) -> "Counts":
-        words, lexicon = texts.words, len(texts.words.hashes)
+    def of(cls, texts: Texts, gram_sizes: range) -> "NgramCounts":
+        words, n_distinct_words = texts.words, len(texts.words.hashes)
+        # Each text is two segments, its question and its answer. No pair spans two segments.
         segment = np.repeat(np.arange(2 * len(texts), dtype=np.int32), words.lengths)
         starts = np.flatnonzero(segment[1:] == segment[:-1])
         hashes = words.hashes[words.ids]
         pair_keys, pair_ids = _distinct(_keys(hashes[starts] * _STEP + hashes[starts + 1], PAIR))
         word_keys = _keys(words.hashes, WORD)
-        parts, part_keys = _parts(words, word_keys, settings)
+        parts, part_keys = _parts(words, word_keys, gram_sizes)
         return cls(
-            _tally(segment >> 1, words.ids, (len(texts), lexicon)),
+            _tally(segment >> 1, words.ids, (len(texts), n_distinct_words)),
             parts,
             _tally(segment[starts] >> 1, pair_ids, (len(texts), len(pair_keys))),
             part_keys,
@@ -89,28 +82,28 @@ class Counts:
             word_keys,
         )
 
-    def take(self, rows: Array) -> "Counts":
-        words, lexicon = compact(self.words[rows])
-        parts, used_parts = compact(self.parts[lexicon])
-        pairs, used_pairs = compact(self.pairs[rows])
-        return Counts(
-            words, parts, pairs, self.part_keys[used_parts], self.pair_keys[used_pairs], self.word_keys[lexicon]
+    def take(self, rows: Array) -> "NgramCounts":
+        words, used_words = without_empty_columns(self.words[rows])
+        parts, used_parts = without_empty_columns(self.parts[used_words])
+        pairs, used_pairs = without_empty_columns(self.pairs[rows])
+        return NgramCounts(
+            words, parts, pairs, self.part_keys[used_parts], self.pair_keys[used_pairs], self.word_keys[used_words]
         )
 
 
-def _parts(words: Words, word_keys: Array, settings: Ngrams) -> tuple[sparse.csr_array, Array]:
+def _parts(words: Words, word_keys: Array, gram_sizes: range) -> tuple[sparse.csr_array, Array]:
+    """Distinct words by their parts, and the key of each part."""
     letters, lengths = words.letters.astype(np.uint64), np.diff(words.bounds)
-    sizes = range(settings.shortest, settings.longest + 1)
-    grams = [np.maximum(lengths - size + 1, 0) for size in sizes]
+    grams = [np.maximum(lengths - size + 1, 0) for size in gram_sizes]
     indptr = offsets_of(sum(grams, np.ones_like(lengths)))
     keys = np.empty(indptr[-1], np.uint32)
     keys[indptr[:-1]] = word_keys
     filled = indptr[:-1] + 1
     rolling = np.zeros(len(letters) + 1, np.uint64)
-    for size in range(1, settings.longest + 1):
+    for size in range(1, gram_sizes.stop):
         rolling = rolling[:-1] * _STEP + letters[size - 1 :]
-        if size in sizes:
-            count = grams[size - settings.shortest]
+        if size in gram_sizes:
+            count = grams[size - gram_sizes.start]
             keys[ranges(filled, count)] = _keys(rolling[ranges(words.bounds[:-1], count)], GRAM)
             filled = filled + count
     distinct, places = _distinct(keys)

@@ -1,156 +1,231 @@
 """TF-IDF over hashed n-grams, with each feature also weighted by how much it tells about the class."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from farz.arrays import Array
-from farz.components.representations.ngram_counts import Counts, kinds, rows_of
-from farz.components.vectors import Factored, membership, spread
+from farz.arrays import EPSILON, Array
+from farz.components.base import Representation, RepresentationData, RepresentationSettings, Trait
+from farz.components.capabilities import OutOfScopeFeature
+from farz.components.representations.ngram_counts import NgramCounts, feature_kinds, row_of_each_value
+from farz.components.representations.ngram_vectors import NgramVectors
+from farz.components.state import State
+from farz.components.vectors import class_membership, random_projection
 from farz.data.texts import Texts
-from farz.recipes.settings import Ngrams
+from farz.settings import NonNegativeFloat, NonNegativeInt, PositiveInt
 
-_PRIOR_ROWS = 10
-"""A feature's spread over the classes is pulled towards the overall one as if by this many rows."""
+KNOWN_WORDS = OutOfScopeFeature("known_words", weight=2.0)
+"""The share of a text's words that the vocabulary has. It is the surest sign of another subject, so it counts twice."""
+KNOWN_PAIRS = OutOfScopeFeature("known_pairs")
+
+_SMOOTHING_ROWS = 10
+"""A feature's spread over the classes is smoothed towards the overall one as if by this many rows."""
+_MIN_INFORMATION = 1e-6
+"""Keeps a feature that tells nothing from getting a weight of exactly zero."""
 _UNKNOWN_WEIGHT = 3.0
 """What an n-gram without a feature weighs in retrieval: about the median of those with one."""
-_MOST_WEIGHTS = 150_000_000
-"""Features times classes, which bounds the linear member's size."""
+_MAX_WEIGHTS = 150_000_000
+"""The limit on features times classes, which holds the linear member to 300 MB."""
+
+
+class NgramSettings(RepresentationSettings, frozen=True, kw_only=True):
+    kind: str = "ngrams"
+    shortest: PositiveInt = 2
+    longest: NonNegativeInt = 4
+    word_weight: NonNegativeFloat = 1.0
+    pair_weight: NonNegativeFloat = 1.5
+    telling: NonNegativeFloat = 0.4
+    max_features: PositiveInt = 1_000_000
+
+    def __post_init__(self) -> None:
+        if 0 < self.longest < self.shortest:
+            raise ValueError(
+                f"shortest ({self.shortest}) must not be above longest ({self.longest}). "
+                "For no character n-grams at all, set longest=0."
+            )
+
+    @property
+    def gram_sizes(self) -> range:
+        return range(self.shortest, self.longest + 1)
 
 
 @dataclass(frozen=True)
-class Vocabulary:
-    settings: Ngrams
+class Ngrams(Representation):
+    Settings = NgramSettings
+
+    settings: NgramSettings
     keys: Array
+    """The vocabulary: a 32-bit hash for each feature. The words themselves are never kept."""
     weights: Array
 
     @classmethod
-    def fit(
-        cls, settings: Ngrams, counts: Counts, y: Array, sizes: Array, owners: Array, names: Counts
-    ) -> "Vocabulary":
-        """Keep what at least two different `owners` wrote, or a class's name holds.
+    def traits(cls, settings: NgramSettings) -> set[Trait]:
+        return {Trait.COUNTS}
 
-        What one patient alone wrote, such as a name, therefore gets no feature and no weight.
-        """
-        keys = np.concatenate([counts.part_keys, counts.pair_keys])
-        classes = membership(y, len(sizes))
-        seen = sparse.hstack(
-            [(classes @ _ones(counts.words)) @ counts.parts, classes @ _ones(counts.pairs)], format="csr"
+    @classmethod
+    def precompute(cls, settings: NgramSettings, texts: Texts) -> NgramCounts:
+        return NgramCounts.of(texts, settings.gram_sizes)
+
+    @classmethod
+    def fit(cls, settings: NgramSettings, data: RepresentationData) -> Self:
+        class_sizes = np.bincount(data.y, minlength=len(data.classes))
+        return cls(settings, *_vocabulary(settings, data.inputs, data.y, data.groups, class_sizes, data.class_names))
+
+    def with_new_features(self, texts: Texts, y: Array, groups: Array, class_sizes: Array, class_names: Texts) -> Self:
+        counts, name_counts = self.precompute(self.settings, texts), self.precompute(self.settings, class_names)
+        keys, weights = _vocabulary(self.settings, counts, y, groups, class_sizes, name_counts)
+        is_new = self._features_of(keys) < 0
+        return type(self)(self.settings, np.r_[self.keys, keys[is_new]], np.r_[self.weights, weights[is_new]])
+
+    def state(self) -> State:
+        return {"feature_hashes": self.keys, "feature_weights": self.weights}
+
+    @classmethod
+    def from_state(cls, settings: NgramSettings, state: State) -> Self:
+        return cls(settings, state["feature_hashes"], state["feature_weights"])
+
+    @classmethod
+    def out_of_scope_features(cls) -> Sequence[OutOfScopeFeature]:
+        return KNOWN_WORDS, KNOWN_PAIRS
+
+    def measure_out_of_scope(self, vectors: NgramVectors, scores: None) -> dict[str, Array]:
+        return {KNOWN_WORDS.name: vectors.known_words, KNOWN_PAIRS.name: vectors.known_pairs}
+
+    def transform(self, texts: Texts) -> NgramVectors:
+        return self.transform_precomputed(self.precompute(self.settings, texts))
+
+    def transform_precomputed(self, counts: NgramCounts) -> NgramVectors:
+        part_features, pair_features = self._features_of(counts.part_keys), self._features_of(counts.pair_keys)
+        parts, pairs = self._weighted(counts.parts, part_features), self._weighted(counts.pairs, pair_features)
+
+        # Leaving out the overlap between different words lets each row's length come from the factors.
+        squared_lengths = _squared(counts.words) @ _row_sums(_squared(parts)) + _row_sums(_squared(pairs))
+        scale = (1 / np.sqrt(np.maximum(squared_lengths, EPSILON))).astype(np.float32)
+        words = _with_values(counts.words, counts.words.data * np.repeat(scale, np.diff(counts.words.indptr)))
+        pairs.data *= np.repeat(scale, np.diff(pairs.indptr))
+
+        known_word_mass = counts.words @ (self._features_of(counts.word_keys) >= 0).astype(np.float32)
+        return NgramVectors(
+            words,
+            parts,
+            pairs,
+            features=np.concatenate([part_features[part_features >= 0], pair_features[pair_features >= 0]]),
+            vocabulary_size=len(self.keys),
+            # Retrieval also sees the n-grams that have no feature. They may be all that a class of one row has.
+            projected_parts=random_projection(counts.parts, counts.part_keys, self._weights_or_unknown[part_features]),
+            projected_pairs=random_projection(pairs, counts.pair_keys[pair_features >= 0]),
+            known_words=known_word_mass / np.maximum(_row_sums(counts.words), 1),
+            known_pairs=np.diff(pairs.indptr) / np.maximum(np.diff(counts.pairs.indptr), 1),
         )
-        rows = np.bincount(seen.indices, seen.data, len(keys))
-        telling = _telling(seen, rows, sizes / sizes.sum())
-        public = np.concatenate([names.part_keys, names.pair_keys])
-        named = np.isin(keys, public, assume_unique=True)
-        shared = np.flatnonzero(_shared(counts, owners) & ~named)
-        limit = min(settings.max_features, _MOST_WEIGHTS // len(sizes))
-        if len(shared) > limit:
-            shared = shared[np.argsort(-rows[shared], kind="stable")[:limit]]
-        kept = np.concatenate([shared, np.flatnonzero(named)])
-        unseen = np.setdiff1d(public, keys[named], assume_unique=True)
-        typical = np.median(telling[kept]) if len(kept) else 1.0
-        keys = np.concatenate([keys[kept], unseen])
-        rows = np.concatenate([rows[kept], np.zeros(len(unseen))])
-        telling = np.concatenate([telling[kept], np.full(len(unseen), typical)])
-        rarity = 1 + np.log((1 + sizes.sum()) / (1 + np.minimum(rows, sizes.sum())))
-        by_kind = np.array([1, settings.word_weight, settings.pair_weight])
-        weights = rarity * telling**settings.telling * by_kind[kinds(keys)]
-        order = np.argsort(keys)
-        return cls(settings, keys[order], weights[order].astype(np.float32))
-
-    def extended(self, counts: Counts, y: Array, sizes: Array, owners: Array, names: Counts) -> "Vocabulary":
-        """With the features that added cases bring put at the end, so that the present ones keep their place."""
-        fresh = Vocabulary.fit(self.settings, counts, y, sizes, owners, names)
-        new = self._places(fresh.keys) < 0
-        return Vocabulary(self.settings, np.r_[self.keys, fresh.keys[new]], np.r_[self.weights, fresh.weights[new]])
 
     @cached_property
-    def _sorted(self) -> tuple[Array, Array]:
+    def _sorted_keys(self) -> tuple[Array, Array]:
+        """The keys in order and their features, with a last entry for a search that runs off the end."""
         order = np.argsort(self.keys, kind="stable")
         return np.append(self.keys[order], np.uint32(0xFFFFFFFF)), np.append(order, -1)
 
-    def _places(self, keys: Array) -> Array:
-        ordered, places = self._sorted
-        at = np.searchsorted(ordered, keys)
-        return np.where(ordered[at] == keys, places[at], -1)
-
-    def vectors(self, texts: Texts) -> Factored:
-        return self.transform(Counts.of(texts, self.settings))
-
-    def transform(self, counts: Counts) -> Factored:
-        part_places, pair_places = self._places(counts.part_keys), self._places(counts.pair_keys)
-        parts, pairs = self._weighted(counts.parts, part_places), self._weighted(counts.pairs, pair_places)
-        # Leaving out the overlap between different words lets the length come from the factors.
-        squares = _squared(counts.words) @ _row_sums(_squared(parts)) + _row_sums(_squared(pairs))
-        scale = (1 / np.sqrt(np.maximum(squares, 1e-12))).astype(np.float32)
-        columns = np.concatenate([part_places[part_places >= 0], pair_places[pair_places >= 0]])
-        known_words = counts.words @ (self._places(counts.word_keys) >= 0).astype(np.float32)
-        known = np.column_stack(
-            [
-                known_words / np.maximum(_row_sums(counts.words), 1),
-                np.diff(pairs.indptr) / np.maximum(np.diff(counts.pairs.indptr), 1),
-            ]
-        )
-        words = _with(counts.words, counts.words.data * np.repeat(scale, np.diff(counts.words.indptr)))
-        pairs.data *= np.repeat(scale, np.diff(pairs.indptr))
-        # Retrieval also sees the n-grams that have no feature. They may be all that a class of one row has.
-        spread_parts = spread(counts.parts, counts.part_keys, self._weights_or_unknown[part_places])
-        spread_pairs = spread(pairs, counts.pair_keys[pair_places >= 0])
-        return Factored(words, parts, pairs, columns, spread_parts, spread_pairs, len(self.keys), known)
+    def _features_of(self, keys: Array) -> Array:
+        """Each key's feature, or -1."""
+        sorted_keys, features = self._sorted_keys
+        places = np.searchsorted(sorted_keys, keys)
+        return np.where(sorted_keys[places] == keys, features[places], -1)
 
     @cached_property
     def _weights_or_unknown(self) -> Array:
+        """The weights, with the feature -1 reading the last entry."""
         return np.append(self.weights, np.float32(_UNKNOWN_WEIGHT))
 
-    def _weighted(self, matrix: sparse.csr_array, places: Array) -> sparse.csr_array:
+    def _weighted(self, matrix: sparse.csr_array, features: Array) -> sparse.csr_array:
         """The columns that the vocabulary has, each times its weight."""
-        known = places >= 0
-        renumbered = np.where(known, np.cumsum(known, dtype=np.int32) - 1, np.int32(-1))[matrix.indices]
-        kept = np.flatnonzero(renumbered >= 0)
-        indices, indptr = renumbered[kept], np.searchsorted(kept, matrix.indptr).astype(np.int32)
-        weights = self.weights[places[known]]
-        return sparse.csr_array(
-            (matrix.data[kept] * weights[indices], indices, indptr), (matrix.shape[0], len(weights))
-        )
+        is_known = features >= 0
+        new_columns = np.where(is_known, np.cumsum(is_known, dtype=np.int32) - 1, np.int32(-1))[matrix.indices]
+        kept = np.flatnonzero(new_columns >= 0)
+        indices, indptr = new_columns[kept], np.searchsorted(kept, matrix.indptr).astype(np.int32)
+        weights = self.weights[features[is_known]]
+        shape = matrix.shape[0], len(weights)
+        return sparse.csr_array((matrix.data[kept] * weights[indices], indices, indptr), shape)
 
 
-def _with(matrix: sparse.csr_array, data: Array) -> sparse.csr_array:
-    return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+def _vocabulary(
+    settings: NgramSettings, counts: NgramCounts, y: Array, groups: Array, class_sizes: Array, names: NgramCounts
+) -> tuple[Array, Array]:
+    """The sorted keys and the weights of what at least two groups wrote, or a class's name holds.
+
+    What one patient alone wrote, such as a name, therefore gets no feature and no weight.
+    """
+    n_rows, n_classes = class_sizes.sum(), len(class_sizes)
+    keys = np.concatenate([counts.part_keys, counts.pair_keys])
+    membership = class_membership(y, n_classes)
+    frequency_by_class = sparse.hstack(
+        [(membership @ _ones(counts.words)) @ counts.parts, membership @ _ones(counts.pairs)], format="csr"
+    )
+    frequency = np.bincount(frequency_by_class.indices, frequency_by_class.data, len(keys))
+    information = _class_information(frequency_by_class, frequency, class_sizes / n_rows)
+
+    name_keys = np.concatenate([names.part_keys, names.pair_keys])
+    in_a_name = np.isin(keys, name_keys, assume_unique=True)
+    shared = np.flatnonzero(_in_several_groups(counts, groups) & ~in_a_name)
+    limit = min(settings.max_features, _MAX_WEIGHTS // n_classes)
+    if len(shared) > limit:
+        shared = shared[np.argsort(-frequency[shared], kind="stable")[:limit]]
+    kept = np.concatenate([shared, np.flatnonzero(in_a_name)])
+
+    only_in_names = np.setdiff1d(name_keys, keys[in_a_name], assume_unique=True)
+    typical_information = np.median(information[kept]) if len(kept) else 1.0
+    keys = np.concatenate([keys[kept], only_in_names])
+    frequency = np.concatenate([frequency[kept], np.zeros(len(only_in_names))])
+    information = np.concatenate([information[kept], np.full(len(only_in_names), typical_information)])
+
+    idf = 1 + np.log((1 + n_rows) / (1 + np.minimum(frequency, n_rows)))
+    weight_of_kind = np.array([1, settings.word_weight, settings.pair_weight])
+    weights = idf * information**settings.telling * weight_of_kind[feature_kinds(keys)]
+    order = np.argsort(keys)
+    return keys[order], weights[order].astype(np.float32)
 
 
-def _ones(matrix: sparse.csr_array) -> sparse.csr_array:
-    return _with(matrix, np.ones_like(matrix.data))
-
-
-def _squared(matrix: sparse.csr_array) -> sparse.csr_array:
-    return _with(matrix, matrix.data**2)
-
-
-def _row_sums(matrix: sparse.csr_array) -> Array:
-    return matrix @ np.ones(matrix.shape[1], np.float32)
-
-
-def _telling(seen: sparse.csr_array, rows: Array, prior: Array) -> Array:
+def _class_information(frequency_by_class: sparse.csr_array, frequency: Array, prior: Array) -> Array:
     """For each feature, the KL divergence of the classes' shares among its rows from their shares overall."""
-    absent = _PRIOR_ROWS / (rows + _PRIOR_ROWS)  # share over prior, for a class in which the feature was never seen
-    expected = prior[rows_of(seen)]
-    share = (seen.data + _PRIOR_ROWS * expected) / (rows[seen.indices] + _PRIOR_ROWS)
-    present = np.bincount(seen.indices, share * np.log(share / expected), len(rows))
-    rest = 1 - np.bincount(seen.indices, expected, len(rows))
-    return np.maximum(present + rest * absent * np.log(absent), 1e-6)
+    features = frequency_by_class.indices
+    expected = prior[row_of_each_value(frequency_by_class)]
+    share = (frequency_by_class.data + _SMOOTHING_ROWS * expected) / (frequency[features] + _SMOOTHING_ROWS)
+    from_present_classes = np.bincount(features, share * np.log(share / expected), len(frequency))
+    # In every class that never had the feature, its share over its prior comes to the same ratio.
+    absent_ratio = _SMOOTHING_ROWS / (frequency + _SMOOTHING_ROWS)
+    absent_prior = 1 - np.bincount(features, expected, len(frequency))
+    return np.maximum(from_present_classes + absent_prior * absent_ratio * np.log(absent_ratio), _MIN_INFORMATION)
 
 
-def _shared(counts: Counts, owners: Array) -> Array:
-    """Whether each feature occurs in the texts of more than one owner."""
+def _in_several_groups(counts: NgramCounts, groups: Array) -> Array:
+    """Whether each feature occurs in more than one group: the lowest and the highest of its groups then differ."""
 
-    def extremes(matrix: sparse.csr_array, lowest: Array, highest: Array) -> tuple[Array, Array]:
-        rows = rows_of(matrix)
+    def extremes_by_column(matrix: sparse.csr_array, lowest: Array, highest: Array) -> tuple[Array, Array]:
+        rows = row_of_each_value(matrix)
         low, high = np.full(matrix.shape[1], np.iinfo(np.int64).max), np.full(matrix.shape[1], -1)
         np.minimum.at(low, matrix.indices, lowest[rows])
         np.maximum.at(high, matrix.indices, highest[rows])
         return low, high
 
-    owners = owners.astype(np.int64)
-    parts = extremes(counts.parts, *extremes(counts.words, owners, owners))
-    return np.concatenate([low < high for low, high in (parts, extremes(counts.pairs, owners, owners))])
+    groups = groups.astype(np.int64)
+    parts = extremes_by_column(counts.parts, *extremes_by_column(counts.words, groups, groups))
+    pairs = extremes_by_column(counts.pairs, groups, groups)
+    return np.concatenate([low < high for low, high in (parts, pairs)])
+
+
+def _with_values(matrix: sparse.csr_array, values: Array) -> sparse.csr_array:
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def _ones(matrix: sparse.csr_array) -> sparse.csr_array:
+    return _with_values(matrix, np.ones_like(matrix.data))
+
+
+def _squared(matrix: sparse.csr_array) -> sparse.csr_array:
+    return _with_values(matrix, matrix.data**2)
+
+
+def _row_sums(matrix: sparse.csr_array) -> Array:
+    return matrix @ np.ones(matrix.shape[1], np.float32)

@@ -9,27 +9,33 @@ import json
 import os
 import re
 import shutil
-from os import PathLike
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any
+from typing import Any, cast
 
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
 from farz import __version__
+from farz.components import registry
 from farz.errors import FarzError, ModelError
-from farz.model.model import Model
-from farz.model.storage.packing import Packer, Unpacker
+from farz.model.parts import ModelParts
+from farz.model.record import TrainingRecord
+from farz.model.storage import migrations
+from farz.model.storage.format import FORMAT
+from farz.model.storage.packing import Json, Packer, Unpacker
 from farz.recipes import Recipe
+from farz.settings import PathLike, expect_path
+from farz.text import normaliser
 
-FORMAT = 1
 MANIFEST = "manifest.json"
 _PARTS = re.compile(r"parts-(?:[0-9a-f]{16}|unfinished-\w+)")
-_FIELDS = ("classes", "sizes", "views", "policy", "cases", "held_out")
+_OWN_KEYS = ("farz_format", "farz_version", "recipe", "packages", "files", "fingerprint")
+"""Every other key of the manifest belongs to the record of the training."""
+_PACKAGE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 
 
-def check_target(path: str | PathLike[str], force: bool) -> None:
+def check_target(path: PathLike, force: bool) -> None:
     """Refuse a place that a save would not write to, so that it can be done before any training."""
     folder = Path(path)
     if not folder.exists():
@@ -57,7 +63,7 @@ def _hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _fingerprint(manifest: dict[str, Any]) -> str:
+def _fingerprint(manifest: Json) -> str:
     content = {key: value for key, value in manifest.items() if key != "fingerprint"}
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
@@ -71,8 +77,8 @@ def _flush(path: Path) -> None:
         os.fsync(file.fileno())
 
 
-def save(model: Model, path: str | PathLike[str], force: bool) -> None:
-    folder = Path(path)
+def save(model: ModelParts, path: PathLike, force: bool) -> None:
+    folder = expect_path(path, "A model's folder")
     check_target(folder, force)
     scratch = None
     try:
@@ -99,19 +105,18 @@ def save(model: Model, path: str | PathLike[str], force: bool) -> None:
             shutil.rmtree(stale, ignore_errors=True)
 
 
-def _write_parts(model: Model, folder: Path) -> dict[str, Any]:
+def _write_parts(model: ModelParts, folder: Path) -> Json:
     packer = Packer(folder)
-    structure = {name: packer.pack(getattr(model, name)) for name in _FIELDS}
-    structure["branches"] = [packer.branch(number, branch) for number, branch in enumerate(model.branches)]
-    _write(folder / "structure.json", structure)
+    _write(folder / "structure.json", packer.model(model))
     save_file(packer.arrays, folder / "arrays.safetensors")
     files = sorted(item for item in folder.rglob("*") if item.is_file())
     for file in files:  # safetensors makes its files private to their owner, which a service's account may not be
         shutil.copymode(folder / "structure.json", file)
-    manifest = {
+    manifest: Json = {
         "farz_format": FORMAT,
         "farz_version": __version__,
         "recipe": model.recipe.to_dict(),
+        "packages": {name: registry.package_of(name) for name in model.recipe.outside_components},
         **model.training,
         "files": {file.relative_to(folder).as_posix(): _hash(file) for file in files},
     }
@@ -120,8 +125,9 @@ def _write_parts(model: Model, folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def read_manifest(path: str | PathLike[str]) -> dict[str, Any]:
-    folder = Path(path)
+def read_manifest(path: PathLike) -> Json:
+    """The manifest, checked against its fingerprint and in the terms of the current format."""
+    folder = expect_path(path, "A model's folder")
     if not (folder / MANIFEST).is_file():
         problem = (
             f"{folder} has no {MANIFEST}, so it is not a whole farz model"
@@ -132,13 +138,9 @@ def read_manifest(path: str | PathLike[str]) -> dict[str, Any]:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["farz_format"] > FORMAT:
-            raise ModelError(
-                f"{folder} has format {manifest['farz_format']}, from a newer farz; "
-                f"this one reads up to format {FORMAT}. "
-                "Upgrade farz."
-            )
+            raise _too_new(folder, f"format {manifest['farz_format']}", f"format {FORMAT}")
         if manifest["fingerprint"] == _fingerprint(manifest):
-            return manifest
+            return migrations.upgrade_manifest(manifest)
     except (ValueError, KeyError, TypeError):
         pass
     raise _damaged(folder, f"{MANIFEST} was changed or cut short")
@@ -150,9 +152,13 @@ def _damaged(folder: Path, cause: str) -> ModelError:
     )
 
 
-def load(path: str | PathLike[str]) -> Model:
-    """Open a model folder. Every file is checked against its hash before anything is built from it."""
-    folder, manifest = Path(path), read_manifest(path)
+def _too_new(folder: Path, its: str, ours: str) -> ModelError:
+    return ModelError(f"{folder} has {its}, from a newer farz; this one reads up to {ours}. Upgrade farz.")
+
+
+def load(path: PathLike) -> ModelParts:
+    """Every file is checked against its hash before anything is built from it."""
+    manifest, folder = read_manifest(path), Path(path)
     parts = folder / f"parts-{manifest['fingerprint']}"
     for name, expected in manifest["files"].items():
         if not (parts / name).is_file():
@@ -160,18 +166,40 @@ def load(path: str | PathLike[str]) -> Model:
         if _hash(parts / name) != expected:
             raise _damaged(folder, f"{name} does not match its hash")
     try:
-        structure = json.loads((parts / "structure.json").read_bytes())
+        _require_components(folder, manifest["packages"])
         recipe = Recipe.from_dict(manifest["recipe"])
-        unpacker = Unpacker(parts, load_file(parts / "arrays.safetensors"), recipe)
-        own = ("farz_format", "farz_version", "recipe", "files", "fingerprint")
-        return Model(
+        arrays = load_file(parts / "arrays.safetensors")
+        structure = migrations.upgrade_structure(json.loads((parts / "structure.json").read_bytes()), manifest, arrays)
+        if structure["normaliser"] > (newest := normaliser.latest().version):
+            raise _too_new(folder, f"normaliser {structure['normaliser']}", f"normaliser {newest}")
+        return ModelParts(
             recipe=recipe,
-            branches=[unpacker.branch(*numbered) for numbered in enumerate(structure["branches"])],
-            training={key: value for key, value in manifest.items() if key not in own},
+            training=cast(TrainingRecord, {key: value for key, value in manifest.items() if key not in _OWN_KEYS}),
             fingerprint=manifest["fingerprint"],
-            **{name: unpacker.unpack(structure[name]) for name in _FIELDS},
+            **Unpacker(parts, arrays, recipe).model(structure),
         )
     except FarzError:
         raise
     except (KeyError, TypeError, ValueError, SafetensorError) as error:
+        if outside := list(manifest.get("packages", ())):
+            raise ModelError(
+                f"The model in {folder} cannot be built from its files ({error!r}). "
+                f"Check that these components are in the versions that saved it: {', '.join(outside)}."
+            ) from error
         raise _damaged(folder, f"its parts do not fit together ({error!r})") from None
+
+
+def _require_components(folder: Path, packages: dict[str, str | None]) -> None:
+    """The package's name is only ever shown. What is imported is decided by what the user has installed."""
+    for component, package in packages.items():
+        if registry.find(component) is None:
+            if package and _PACKAGE_NAME.fullmatch(package):
+                remedy = f"Install the package {package}, from a source that you trust."
+            else:
+                remedy = (
+                    "The program that trained the model registered it. Call farz.components.register in the same "
+                    "way before loading, or install a package that offers it."
+                )
+            raise ModelError(
+                f"The model in {folder} needs the component {component!r}, which is not installed. {remedy}"
+            )

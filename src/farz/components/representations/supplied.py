@@ -1,0 +1,52 @@
+"""Vectors that the user brings. They arrive as the texts' context; see `farz.data.own_vectors`."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from farz.components.base import Representation, RepresentationData, RepresentationSettings, Trait
+from farz.components.standardising import Standardiser
+from farz.components.state import State
+from farz.components.vectors import DenseVectors
+from farz.data.own_vectors import OWN_VECTORS
+from farz.data.texts import Texts
+from farz.errors import DataError
+
+
+class SuppliedSettings(RepresentationSettings, frozen=True, kw_only=True):
+    kind: str = "supplied"
+    whiten: bool = False
+
+
+@dataclass(frozen=True)
+class SuppliedVectors(Representation):
+    Settings = SuppliedSettings
+
+    standardiser: Standardiser
+
+    @classmethod
+    def traits(cls, settings: SuppliedSettings) -> set[Trait]:
+        return {Trait.DENSE}
+
+    @classmethod
+    def context_needed(cls, settings: SuppliedSettings) -> set[str]:
+        return {OWN_VECTORS}
+
+    @classmethod
+    def fit(cls, settings: SuppliedSettings, data: RepresentationData) -> Self:
+        return cls(Standardiser.fit(data.inputs.context[OWN_VECTORS], settings.whiten))
+
+    def transform(self, texts: Texts) -> DenseVectors:
+        raw, width = texts.context[OWN_VECTORS], len(self.standardiser.mean)
+        if raw.shape[1] != width:
+            raise DataError(
+                f"These vectors have {raw.shape[1]} numbers each, and the model was trained on vectors of {width}. "
+                "Make them in the same way as in training."
+            )
+        return self.standardiser.vectors(raw)
+
+    def state(self) -> State:
+        return self.standardiser.state()
+
+    @classmethod
+    def from_state(cls, settings: SuppliedSettings, state: State) -> Self:
+        return cls(Standardiser.from_state(state))

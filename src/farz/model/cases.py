@@ -1,0 +1,88 @@
+"""What a model remembers about the rows that it learned from. It knows them by hashes, and keeps no text."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from farz.arrays import Array, last_index_of
+from farz.data.examples import Examples, Id
+from farz.data.targets import Targets
+from farz.data.texts import Texts
+from farz.model.decisions import NO_CLASS
+
+
+@dataclass(frozen=True)
+class Cases:
+    """One case for each label of each example. Texts to look for must come through `Model.inputs`."""
+
+    keys: Array
+    question_keys: Array
+    y: Array
+    is_added: Array
+    """Whether the case came through `add`."""
+    ids_json: Array
+    """The ids as the bytes of a JSON list, so that a prediction need not wait for them to be parsed."""
+
+    @classmethod
+    def of(cls, examples: Examples, targets: Targets, added: bool) -> "Cases":
+        texts, rows = examples.texts, targets.examples
+        ids = _as_bytes([examples.ids[row] for row in rows.tolist()])
+        return cls(texts.keys[rows], texts.question_keys[rows], targets.y, np.full(len(rows), added), ids)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __add__(self, other: "Cases") -> "Cases":
+        return Cases(
+            np.r_[self.keys, other.keys],
+            np.r_[self.question_keys, other.question_keys],
+            np.r_[self.y, other.y],
+            np.r_[self.is_added, other.is_added],
+            _as_bytes(self.ids + other.ids),
+        )
+
+    @cached_property
+    def ids(self) -> list[Id]:
+        return json.loads(self.ids_json.tobytes())
+
+    def take(self, rows: Array) -> "Cases":
+        ids = _as_bytes([self.ids[row] for row in rows.tolist()])
+        return Cases(self.keys[rows], self.question_keys[rows], self.y[rows], self.is_added[rows], ids)
+
+    def has_question_of(self, texts: Texts) -> Array:
+        """Whether the model learned from each text's question, with any answer."""
+        return np.isin(texts.question_keys, self.question_keys) & texts.has_question
+
+    @cached_property
+    def _added(self) -> tuple[Array, Array]:
+        return self.keys[self.is_added], self.y[self.is_added]
+
+    def corrections(self, texts: Texts) -> Array | None:
+        """The class that a person gave each text through `add`, or `NO_CLASS`. None if nothing was ever added."""
+        keys, y = self._added
+        if not len(keys):
+            return None
+        latest = last_index_of(texts.keys, keys)
+        return np.where(latest >= 0, y[latest], NO_CLASS)
+
+
+def _as_bytes(ids: Sequence[Id]) -> Array:
+    return np.frombuffer(json.dumps(ids).encode(), np.uint8)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """One view's results for rows that the members had not seen. The audit scores training rows by them."""
+
+    keys: Array
+    """The hash of each whole row, answer included, in either view."""
+    y: Array
+    logits: Array
+    out_of_scope: Array
+    predicted_without_retrieval: Array
+
+    def take(self, rows: Array) -> "HeldOut":
+        return HeldOut(*(values[rows] for values in vars(self).values()))

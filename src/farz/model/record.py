@@ -1,0 +1,67 @@
+"""How a model was trained and changed. This is `model.training`, and it stands in the manifest under these keys."""
+
+from typing import NotRequired, TypedDict
+
+from farz.components.capabilities import FinetuningHistory
+from farz.data.examples import SkippedRows
+from farz.data.labels import Label
+
+
+class DataRecord(TypedDict):
+    fingerprint: str
+    rows: int
+    skipped: SkippedRows
+    dev: str | None
+    """The dev file's fingerprint."""
+    label_column: NotRequired[str]
+    """Where the user named it. `predict` never takes a column of this name for its input."""
+
+
+class PriorsRecord(TypedDict):
+    kind: str
+    shares: list[float]
+
+
+class HeldOutScores(TypedDict):
+    """With no rows, there are no other keys."""
+
+    rows: int
+    macro_f1: NotRequired[float]
+    accuracy: NotRequired[float]
+    automatic_share: NotRequired[float]
+    automatic_precision: NotRequired[float | None]
+
+
+class FinetuningRecord(FinetuningHistory):
+    representation: str
+
+
+class UpdateRecord(TypedDict, total=False):
+    """One call of `add`, `remove` or `calibrate`."""
+
+    added: int
+    corrected: int
+    """How many of the added rows were in the model under another label."""
+    new_classes: list[Label]
+    removed: int
+    not_found: int
+    calibrated: dict[str, HeldOutScores]
+
+
+class ExportRecord(TypedDict):
+    int8: bool
+    rows: int
+    largest_difference: float
+    macro_f1_before: NotRequired[float]
+    macro_f1: NotRequired[float]
+
+
+class TrainingRecord(TypedDict):
+    seed: int
+    data: DataRecord
+    priors: PriorsRecord
+    validation: dict[str, HeldOutScores]
+    """By view."""
+    history: list[FinetuningRecord]
+    updates: NotRequired[list[UpdateRecord]]
+    export: NotRequired[ExportRecord]

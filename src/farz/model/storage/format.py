@@ -1,0 +1,129 @@
+"""The names of the current format.
+
+They belong to the format and not to the code. To rename an attribute, change only the right-hand side of its entry
+here. To change what is stored, raise `FORMAT` and add a step to migrations.py. Each component names its own state.
+"""
+
+from farz.data.labels import Classes
+from farz.model.blend import CrossClass, LearnedBlend, MixedBlend, StackedBlend
+from farz.model.calibration import Calibration, TemperatureScaling
+from farz.model.cases import Cases, HeldOut
+from farz.model.out_of_scope import Guard, GuardInput
+from farz.model.policy import Policy
+from farz.model.rules import Rules
+from farz.model.thresholds import CalibrationSet
+from farz.model.views import View
+
+FORMAT = 2
+
+MODEL_FIELDS = {
+    "classes": "classes",
+    "class_sizes": "sizes",
+    "views": "views",
+    "policy": "policy",
+    "cases": "cases",
+    "held_out": "held_out",
+}
+"""The stored name of each part of a model, and its attribute."""
+
+RECORDS: dict[str, tuple[type, dict[str, str]]] = {
+    "classes": (Classes, {"labels": "labels", "names": "names"}),
+    "policy": (Policy, {"target_precision": "precision", "target_coverage": "coverage", "rules": "rules"}),
+    "rules": (
+        Rules,
+        {"review_classes": "review_classes", "review_phrases": "review_phrases", "departments": "departments"},
+    ),
+    "view": (
+        View,
+        {
+            "blend": "blend",
+            "added_class_blend": "added_class_blend",
+            "calibration": "calibration",
+            "trained_class_sizes": "trained_class_sizes",
+        },
+    ),
+    "learned_blend": (
+        LearnedBlend,
+        {
+            "members": "members",
+            "member_weights": "weights",
+            "size_weight": "size_weight",
+            "typical_log_size": "typical_log_size",
+            "class_offsets": "offsets",
+            "cross_class": "cross_class",
+        },
+    ),
+    "cross_class": (
+        CrossClass,
+        {
+            "member_weights": "member_weights",
+            "class_means": "class_means",
+            "class_correlations": "correlations",
+            "term_weights": "term_weights",
+        },
+    ),
+    "mixed_blend": (MixedBlend, {"members": "members", "member_weights": "weights"}),
+    "stacked_blend": (StackedBlend, {"members": "members", "weights": "weights", "bias": "bias"}),
+    "calibration": (
+        Calibration,
+        {
+            "temperature_scaling": "scaling",
+            "guard": "guard",
+            "confidence_weights": "confidence_weights",
+            "calibration_set": "calibration_set",
+            "calibrated_classes": "is_calibrated",
+        },
+    ),
+    "temperature_scaling": (
+        TemperatureScaling,
+        {
+            "inverse_temperature": "inverse_temperature",
+            "size_weight": "size_weight",
+            "class_offsets": "offsets",
+            "predicts_likeliest": "predicts_likeliest",
+        },
+    ),
+    "guard": (Guard, {"feature_means": "means", "feature_weights": "weights", "threshold": "threshold"}),
+    "guard_input": (
+        GuardInput,
+        {
+            "feature": "name",
+            "representation": "representation",
+            "member": "member",
+            "weight": "weight",
+            "value_if_unknown": "value_if_unknown",
+        },
+    ),
+    "calibration_set": (
+        CalibrationSet,
+        {
+            "confidence": "confidence",
+            "correct": "correct",
+            "row_weights": "weights",
+            "eligible": "eligible",
+            "conformity_scores": "conformity_scores",
+            "in_tail": "in_tail",
+        },
+    ),
+    "cases": (
+        Cases,
+        {
+            "text_hashes": "keys",
+            "question_hashes": "question_keys",
+            "classes": "y",
+            "added": "is_added",
+            "ids_json": "ids_json",
+        },
+    ),
+    "held_out": (
+        HeldOut,
+        {
+            "text_hashes": "keys",
+            "classes": "y",
+            "logits": "logits",
+            "out_of_scope_features": "out_of_scope",
+            "predicted_without_retrieval": "predicted_without_retrieval",
+        },
+    ),
+}
+"""By stored name: the only types that a folder can ask for, with each field's stored name and its attribute."""

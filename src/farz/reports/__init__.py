@@ -1,0 +1,1 @@
+"""What the HTML reports of the audit and the comparison share."""

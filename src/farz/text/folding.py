@@ -1,0 +1,38 @@
+"""Bring the spellings of a word to one form. Saved models depend on this: see normaliser.py before changing it."""
+
+import re
+import unicodedata
+
+from farz.text.characters import ARABIC_MARKS, INVISIBLE
+
+# These presentation forms of diacritics decompose to a space and a mark, which would cut a word.
+_SPACING_MARKS = re.compile("[\ufc5e-\ufc63\ufe70-\ufe7f]+")
+_DECORATION = re.compile(f"[{INVISIBLE}{ARABIC_MARKS}]+")
+_ACCENTS_AND_DECORATION = re.compile(f"[\u0300-\u036f{INVISIBLE}{ARABIC_MARKS}]+")
+_SAME_LETTER = {"ا": "ٱٲٳ", "ي": "ىیېۍ", "ه": "ةہھەۃ", "ك": "کڪ"} | {
+    str(digit): chr(0x660 + digit) + chr(0x6F0 + digit) for digit in range(10)
+}
+# A doubled Arabic letter is folded too: otherwise stretching a word that has one would change it.
+# Latin doubles stay (allopurinol), and so does the numeral iii.
+_STRETCH = re.compile(r"([\u0621-\u06d3])\1+|([a-hj-z])\2{2,}|(i)i{3,}")
+_NOT_WORD = re.compile(r"[^\w \n]+|_+")
+
+
+def strip_decoration(text: str) -> str:
+    """Remove diacritics and invisible characters, but keep the spelling, which a pretrained tokenizer relies on."""
+    return _DECORATION.sub("", unicodedata.normalize("NFKC", _SPACING_MARKS.sub("", text)))
+
+
+def fold(text: str) -> str:
+    """Bring every spelling of a word to one form. Spaces and line feeds stay; punctuation becomes a space."""
+    # Decomposing takes the hamza and the madda off their seats, so they go with the diacritics.
+    text = unicodedata.normalize("NFKD", _SPACING_MARKS.sub("", text)).casefold()
+    text = _ACCENTS_AND_DECORATION.sub("", text)
+    for letter, variants in _SAME_LETTER.items():
+        for variant in variants:
+            text = text.replace(variant, letter)
+    return _NOT_WORD.sub(" ", _STRETCH.sub(_one_letter, text))
+
+
+def _one_letter(stretch: re.Match[str]) -> str:
+    return stretch[0][0]

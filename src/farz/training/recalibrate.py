@@ -1,0 +1,99 @@
+"""Calibrate a trained model anew, on a sample of real traffic."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from farz.arrays import Array, padded_to
+from farz.data.columns import Columns
+from farz.data.loading import Data, load_examples
+from farz.data.own_vectors import OwnVectors
+from farz.data.targets import Labelled
+from farz.errors import DataError
+from farz.model.calibration import Calibration
+from farz.model.model import Model
+from farz.model.record import HeldOutScores, UpdateRecord
+from farz.model.thresholds import MIN_CALIBRATION_ROWS
+from farz.model.views import ANSWERED, QUESTION
+from farz.training.calibrate import credit_any_label, fit_calibration, fit_scaling, summarise
+from farz.training.priors import ClassMix
+from farz.training.training_data import usable_examples
+from farz.training.update import updated
+
+log = logging.getLogger(__name__)
+ROWS_TO_CALIBRATE_A_CLASS = 10
+"""A class that was not calibrated in training leaves review once a calibration sample has this many of its rows."""
+
+
+def calibrate(model: Model, data: Data, columns: Columns | None = None, *, vectors: OwnVectors = None) -> Model:
+    """A model whose confidence, review and candidates fit this sample. The members and the blend stay as they are.
+
+    Args:
+        model: A trained model.
+        data: A labelled, random sample of real traffic. Answered texts refit both views, and bare questions one.
+        columns: The names of the columns, where they are not the usual ones.
+        vectors: For a model that was trained with your own vectors: those of these rows, or a function.
+    """
+    given = load_examples(data, columns)
+    examples, _ = usable_examples(given)
+    sample = Labelled.for_scoring(examples.with_texts(model.inputs(examples.texts)), model.classes)
+    texts = sample.examples.texts
+    is_seen = model.cases.has_question_of(texts)
+    if any("removed" in update for update in model.training.get("updates", [])):
+        log.warning("The model cannot recognise the rows that were removed from it. Keep them out of this sample.")
+    if is_seen.any():
+        log.info("Left out %d rows that the model learned from: it is too sure of those.", is_seen.sum())
+    if unknown := sample.classes.labels[len(model.classes) :]:
+        raise DataError(
+            f"{examples.source} has classes that the model lacks: {unknown[:5]}. Correct their spelling, "
+            "or take them in with `farz add` and calibrate on other rows."
+        )
+
+    scorer, views, scores = model.given_vectors(vectors, given.texts), dict(model.views), {}
+    for name, view in model.views.items():
+        in_view, keys = (
+            (texts.has_answer, texts.keys) if name == ANSWERED else (texts.has_question, texts.question_keys)
+        )
+        is_used = _first_of_each(keys, among=in_view & ~is_seen)  # a repeat is no further evidence
+        if is_used.sum() < MIN_CALIBRATION_ROWS:
+            log.info("The %s view keeps its calibration: the sample has %d rows for it.", name, is_used.sum())
+            continue
+        calibration, scores[name] = _recalibrated(scorer, name, sample.where(is_used))
+        views[name] = replace(view, calibration=calibration)
+    if not scores:
+        raise DataError(
+            f"{examples.source} has {len(set(texts.keys[~is_seen]))} different rows that the model has not learned "
+            f"from; calibration needs at least {MIN_CALIBRATION_ROWS}, and a few hundred to be of use. "
+            "To change only the target, leave the file out."
+        )
+    return updated(model, UpdateRecord(calibrated=scores), views=views)
+
+
+def _first_of_each(keys: Array, among: Array) -> Array:
+    rows = np.flatnonzero(among)
+    is_first = np.zeros(len(keys), bool)
+    is_first[rows[np.unique(keys[rows], return_index=True)[1]]] = True
+    return is_first
+
+
+def _recalibrated(model: Model, view: str, sample: Labelled) -> tuple[Calibration, HeldOutScores]:
+    targets, before = sample.targets, model.views[view].calibration
+    texts = sample.examples.texts.take(targets.examples, cut_answers=view == QUESTION)
+    outputs = [model.output(batch) for _, batch in texts.batches()]
+    logits = np.vstack([output.logits for output in outputs])
+    out_of_scope = np.vstack([output.out_of_scope for output in outputs])
+
+    # The sample is the traffic, so its rows count as they are. A class may have lost all its cases.
+    class_mix = ClassMix.of("train", model.classes, np.maximum(model.sizes, 1))
+    # Where the scaling chooses the label, it is kept, so that calibrating never changes a label.
+    scaling = before.scaling
+    if not scaling.predicts_likeliest:
+        scaling = fit_scaling(logits, targets.y, class_mix, predicts_likeliest=False, seed=0)
+    y = credit_any_label(targets.examples, targets.y, scaling.apply(logits, model.sizes)[1])
+    is_calibrated = padded_to(before.is_calibrated, len(model.classes))
+    is_calibrated |= sample.class_sizes >= ROWS_TO_CALIBRATE_A_CLASS
+    guard_inputs = model.ensemble.guard_inputs
+    calibration = fit_calibration(scaling, logits, out_of_scope, guard_inputs, y, class_mix, is_calibrated)
+    decisions = calibration.decide(logits, out_of_scope, model.sizes, model.policy)
+    return calibration, summarise(y, decisions, np.ones(len(y)))

@@ -1,0 +1,162 @@
+"""Read what a model is to learn from, and refuse what it could not."""
+
+import logging
+from collections import Counter
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from farz.arrays import Array
+from farz.data.columns import Columns
+from farz.data.examples import Examples, SkippedRows
+from farz.data.labels import Classes, near_identical
+from farz.data.loading import Data, load_examples
+from farz.data.own_vectors import OwnVectors, VectorSource, vector_source
+from farz.data.targets import Labelled, Targets
+from farz.data.texts import Texts
+from farz.errors import DataError
+from farz.model.record import DataRecord
+from farz.model.thresholds import MIN_CALIBRATION_ROWS
+from farz.training.descriptions import class_name_texts
+
+log = logging.getLogger(__name__)
+_PLAUSIBLE_CLASSES, _ID_LIKE_SHARE = 50, 0.9
+"""Past 50 classes, labels that differ in nine rows out of ten are ids or free text."""
+_SENTENCE_WORDS = 6
+"""A label of one row is taken for a sentence from this many words, if it is also twice as long as any usual label."""
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    training: Labelled
+    dev: Labelled | None
+    """Rows to validate on in place of folds. They are never learned from."""
+    class_names: Texts
+    """One text for each class: its name and description."""
+    has_answers: bool
+    """Whether enough rows have an answer to learn from. If not, the few answers have been cut off."""
+    vector_source: VectorSource | None
+    record: DataRecord
+    seed: int
+    checkpoints: Path | None
+
+    @property
+    def classes(self) -> Classes:
+        return self.training.classes
+
+    @property
+    def class_sizes(self) -> Array:
+        return self.training.class_sizes
+
+
+def load_training_data(
+    data: Data,
+    dev: Data,
+    columns: Columns | None,
+    descriptions: Data,
+    vectors: OwnVectors,
+    seed: int,
+    checkpoints: Path | None,
+) -> TrainingData:
+    all_examples = load_examples(data, columns)
+    examples, skipped = usable_examples(all_examples)
+    dev_examples = None if dev is None else usable_examples(load_examples(dev, columns))[0]
+    training = trainable(examples)
+    record = DataRecord(
+        fingerprint=examples.fingerprint,
+        rows=len(examples),
+        skipped=skipped,
+        dev=None if dev_examples is None else dev_examples.fingerprint,
+    )
+    if columns and columns.label:
+        record["label_column"] = columns.label
+
+    unseen = None if dev_examples is None else _unseen(dev_examples, training)
+    has_answers = _has_enough_answers([labelled.examples.texts for labelled in (training, unseen) if labelled])
+    if not has_answers:
+        training, unseen = _without_answers(training), unseen and _without_answers(unseen)
+    return TrainingData(
+        training,
+        unseen,
+        class_name_texts(training.classes, descriptions),
+        has_answers,
+        None if vectors is None else vector_source(vectors, all_examples.texts),
+        record,
+        seed,
+        checkpoints,
+    )
+
+
+def usable_examples(examples: Examples) -> tuple[Examples, SkippedRows]:
+    usable, skipped = examples.usable()
+    if any(skipped.values()):
+        log.info("%s: skipped %d rows without text and %d without a label.", examples.source, *skipped.values())
+    return usable, skipped
+
+
+def trainable(examples: Examples) -> Labelled:
+    """The examples with their classes, unless the labels look like a mistake."""
+    labelled = Labelled.of(examples)
+    n_classes = len(labelled.classes)
+    if n_classes < 2:
+        raise DataError(
+            f"{examples.source} has only one class. Add rows of another, or choose the column with --label-column."
+        )
+    if n_classes > max(_PLAUSIBLE_CLASSES, _ID_LIKE_SHARE * len(examples)):
+        raise DataError(
+            f"{examples.source} has {n_classes:,} different labels in {len(examples):,} rows, so they look like ids "
+            "or free text. Choose the column with --label-column."
+        )
+    _refuse_sentences(examples)
+    for alike in near_identical(labelled.classes.labels):
+        log.warning("These labels look alike and are trained as separate classes: %s.", ", ".join(map(repr, alike)))
+    return labelled
+
+
+def _refuse_sentences(examples: Examples) -> None:
+    """An unquoted comma spills half a question into the label column, and labels are saved in the model."""
+    counts = Counter(chain.from_iterable(examples.labels))
+    usual_lengths = [len(label.split()) for label, count in counts.items() if count > 1]
+    if not usual_lengths:
+        return
+    too_long = max(_SENTENCE_WORDS, 2 * max(usual_lengths))
+    for label, count in counts.items():
+        if count == 1 and len(label.split()) >= too_long:
+            id = next(id for id, labels in zip(examples.ids, examples.labels, strict=True) if label in labels)
+            raise DataError(
+                f"{examples.source}, id {id}: the label is a whole sentence, and may be a piece of the patient's text. "
+                "Put double quotes round a text that holds a comma, or shorten the label."
+            )
+
+
+def _unseen(dev: Examples, training: Labelled) -> Labelled:
+    """The dev rows that are of the model's classes, and share no question and no group with its training rows."""
+    training_groups = set(training.examples.groups) - {None}
+    is_seen = np.isin(dev.texts.question_keys, training.examples.texts.question_keys) & dev.texts.has_question
+    is_seen |= np.array([group in training_groups for group in dev.groups])
+    targets = Targets.of(dev, training.classes)
+    has_unknown_class = targets.any_label(targets.y < 0)
+    is_left_out = is_seen | has_unknown_class
+    if is_left_out.all():
+        raise DataError(
+            f"Every row of {dev.source} is in the training file or has a class that is not. Give --dev other rows."
+        )
+    if is_left_out.any():
+        message = "%s: left out %d rows that the training file has and %d of classes that it lacks."
+        log.info(message, dev.source, is_seen.sum(), has_unknown_class.sum())
+    return Labelled(dev, training.classes, targets).where(~is_left_out)
+
+
+def _has_enough_answers(tables: list[Texts]) -> bool:
+    n_answers, n_rows = sum(int(texts.has_answer.sum()) for texts in tables), sum(map(len, tables))
+    enough = n_answers >= min(MIN_CALIBRATION_ROWS, n_rows / 2)
+    if n_answers and not enough:
+        log.info("Only %d rows have an answer, too few to learn from: this model reads questions alone.", n_answers)
+    return enough
+
+
+def _without_answers(labelled: Labelled) -> Labelled:
+    examples = labelled.examples
+    return Labelled(examples.with_texts(examples.texts.without_answers()), labelled.classes, labelled.targets)
