@@ -64,7 +64,7 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("components", "metrics", "recipes"):
+    if name in ("components", "metrics", "recipes", "testing"):
         return import_module(f"farz.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'farz' has no attribute {name!r}")
