@@ -98,7 +98,9 @@ class HeadData:
     """Each row's number in the model's list of cases, or `NOT_A_CASE`."""
     classes: Classes
     class_names: Vectors
-    """One row for each class: its name and description. A class that is only a number has a row without words."""
+    """One row for each class: its name and description."""
+    has_name: Array
+    """Whether each of those rows has words. A class that is only a number has none, nor has an old one in `add`."""
     seed: int
     is_temporary: bool = False
     """True for a fold's head, which scores the held-out rows and is then thrown away."""

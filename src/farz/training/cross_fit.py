@@ -62,8 +62,8 @@ class _Job:
     """What the representation precomputed from `Split.texts`."""
     classes: Classes
     class_names: Rows
-    learned_names: Rows
-    """The class names that are learned like rows."""
+    has_name: Array
+    """Whether each class's name has any words."""
     seed: int
     checkpoints: Path | None
     epochs: int | None = None
@@ -121,7 +121,6 @@ def _job(
         (inputs,) = workers.map(_precompute, (representation, settings), [split.texts], heavy=True)
     else:
         inputs = representation.precompute(settings, split.texts)
-    has_words = split.texts.has_question[split.class_names.texts]
     return _Job(
         name,
         representation,
@@ -134,7 +133,7 @@ def _job(
         inputs,
         data.classes,
         split.class_names,
-        split.class_names.where(has_words & settings.learn_names),
+        split.texts.has_question[split.class_names.texts],
         data.seed,
         data.checkpoints,
     )
@@ -165,7 +164,8 @@ def _fit_representation(job: _Job, split: Split, workers: Local) -> list[_Fit]:
 
 
 def _fit_fold(job: _Job, fold: Fold) -> _Fit:
-    training, held_out = fold.training + job.learned_names, fold.held_out
+    learned_names = job.class_names.where(job.has_name & job.settings.learn_names)
+    training, held_out = fold.training + learned_names, fold.held_out
     is_kept = not len(held_out) or (job.is_finetuning and not job.settings.refit)
     heads_need_vectors = any(head.learns_from_vectors for head, _ in job.members.values())
     validates = job.is_finetuning and len(fold.validation) > 0
@@ -190,7 +190,9 @@ def _fit_fold(job: _Job, fold: Fold) -> _Fit:
     name_vectors = representation.transform_precomputed(name_inputs)
 
     def with_heads(rows: Rows, row_vectors: Vectors) -> Branch:
-        data = HeadData(row_vectors, rows.y, rows.cases, job.classes, name_vectors, job.seed, is_temporary=not is_kept)
+        data = HeadData(
+            row_vectors, rows.y, rows.cases, job.classes, name_vectors, job.has_name, job.seed, is_temporary=not is_kept
+        )
         heads = {member: head.fit(settings, data) for member, (head, settings) in job.members.items()}
         return Branch(job.name, representation, heads)
 

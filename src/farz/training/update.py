@@ -148,6 +148,7 @@ def _taught_branches(model: Model, new: Labelled, class_names: Texts, n_old_clas
             cases=np.r_[case_numbers, np.full(len(named), NOT_A_CASE)],
             classes=model.classes,
             class_names=representation.transform(class_names),
+            has_name=class_names.has_question,
             seed=model.training["seed"],
         )
         heads = {
@@ -203,6 +204,7 @@ def _unlearned_branches(model: Model, case_numbers: Array, texts: Texts) -> list
             cases=case_numbers,
             classes=model.classes,
             class_names=representation.transform(no_names),
+            has_name=no_names.has_question,
             seed=model.training["seed"],
         )
         heads = {

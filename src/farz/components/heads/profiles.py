@@ -78,14 +78,15 @@ class NamesHead(_ProfileHead):
 
     @classmethod
     def fit(cls, settings: HeadSettings, data: HeadData) -> Self:
-        return cls(settings, data.class_names.class_sums(np.arange(data.n_classes), data.n_classes))
+        vectors = data.class_names.class_sums(np.arange(data.n_classes), data.n_classes)
+        vectors.data *= data.has_name[vectors.indices]
+        return cls(settings, vectors)
 
     def partial_fit(self, data: HeadData) -> Self:
-        """A class that comes without a text keeps the vector that it has."""
+        """A class that comes without a name keeps the vector that it has."""
         fresh = self.fit(self.settings, data)
-        has_no_text = fresh._total_by_class(np.abs(fresh.sums.data)) == 0
         kept = self._resized(fresh.sums.shape)
-        kept.data *= has_no_text[kept.indices]
+        kept.data *= ~data.has_name[kept.indices]
         return replace(self, sums=kept + fresh.sums)
 
 
