@@ -11,6 +11,7 @@ from synthetic import tiny_bert
 
 import farz
 from farz.cli.main import main
+from farz.components import registry
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -18,6 +19,7 @@ settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
 TRAIN, TEST = ROOT / "sample/train.csv", ROOT / "sample/test.csv"
+OUTSIDE = ROOT / "tests/outside"
 TOOTHACHE = "عندي ألم في الضرس ونزيف في اللثة"
 
 
@@ -101,3 +103,11 @@ def page_of():
         assert [one for one in problems if not any(allowed in one for allowed in allowed_errors)] == []
 
     return opened
+
+
+@pytest.fixture
+def outside_package(monkeypatch):
+    """The package in tests/outside, installed for this test and for the processes that it starts."""
+    monkeypatch.syspath_prepend(OUTSIDE)
+    monkeypatch.setenv("PYTHONPATH", str(OUTSIDE), prepend=os.pathsep)
+    monkeypatch.setattr(registry, "_loaded", {})

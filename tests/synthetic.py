@@ -34,13 +34,13 @@ def saved(path, *arguments, **options):
     return path
 
 
-def tiny_bert(path, width=32, layers=2):
+def tiny_bert(path, width=32, layers=2, words=VOCABULARY):
     """A random BERT in the papers' layout: vocab.txt, pytorch_model.bin and no stated maximum length."""
     import torch
     from transformers import BertConfig, BertModel
 
     path.mkdir(exist_ok=True)
-    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "-", "السؤال", "الجواب", *VOCABULARY]
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "-", "السؤال", "الجواب", *words]
     (path / "vocab.txt").write_text("\n".join(vocabulary), "utf-8")
     (path / "tokenizer_config.json").write_text('{"do_lower_case": false}')
     torch.manual_seed(0)

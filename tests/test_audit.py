@@ -102,3 +102,64 @@ def test_an_encoder_adds_curves_and_attention(cli, tiny_encoder, tmp_path, page_
         assert page.locator("#plot-validation.js-plotly-plot").count() == 1
         assert "last-layer attention" in page.inner_text("#words")
         assert "Truncated" in page.inner_text("#kinds")
+
+
+def test_slices_hold_the_texts_that_they_name(model):
+    texts = {
+        "Latin script mixed in": "أخذت Panadol للضرس",
+        "Arabizi": "3andi waga3",
+        "Dialect markers": "مش عارف أنام",
+        "Ambiguous spellings": "الم الضرس",
+    }
+    usual = ["ألم الضرس شديد", "ألم الضرس خفيف", "ألم الضرس ليلا 0501234567"]
+    audit = farz.audit(model, [{"text": text, "label": "أسنان"} for text in [*texts.values(), *usual]])
+    rows = {entry.slice: entry.rows for entry in audit.slices}
+    assert {name: rows[name] for name in texts} == dict.fromkeys(texts, 1)
+    assert (rows["With an answer"], rows["Without an answer"]) == (0, 7)
+
+
+@pytest.fixture(scope="module")
+def entangled():
+    """c0 and its twin share their words. The Latin rows are noise."""
+    frame = consultations([240, 110, 110], clarity=0.8, answers=True).with_row_index()
+    is_twin, is_noise = (pl.col("label") == "c0") & (pl.col("index") % 2 == 0), pl.col("index") < 40
+    frame = frame.with_columns(
+        label=pl.when(is_twin).then(pl.lit("twin")).otherwise("label"),
+        text=pl.when(is_noise).then(pl.format("سؤال number{}", "index")).otherwise("text"),
+    )
+    return farz.audit(farz.train(frame), frame)
+
+
+def test_a_slice_is_scored_against_the_other_rows(entangled):
+    latin = next(entry for entry in entangled.scored_slices if entry.slice == "Latin script mixed in")
+    total = latin.rows * latin.accuracy + (460 - latin.rows) * latin.accuracy_elsewhere
+    assert (latin.rows, total / 460) == (40, pytest.approx(entangled.scores.accuracy))
+    assert latin.accuracy_interval[0] < latin.accuracy < latin.accuracy_interval[1] < latin.accuracy_elsewhere
+
+
+def test_only_classes_that_are_confused_both_ways_are_worth_merging(entangled):
+    (merge,) = entangled.merges
+    assert (merge.classes, merge.share) == (["c0", "twin"], pytest.approx(0.5, abs=0.1))
+    assert merge.gain > 0.1
+
+
+def test_the_summary_says_what_the_figures_say(entangled):
+    summary, scores = " ".join(entangled.summary).replace("\u2068", "").replace("\u2069", ""), entangled.scores
+    assert f"decides {scores.automatic_share:.0%} of the questions alone and is right on" in summary
+    assert f"{scores.automatic_precision:.0%} of those, against a target of 90%" in summary
+    worst = entangled.confusions[0]
+    assert {worst.label, worst.predicted} == {"c0", "twin"}
+    assert f"sends {worst.share:.0%} of “{worst.label}” to “{worst.predicted}”" in summary
+    assert f"as a platform first sees them, macro-F1 is {entangled.slices[-1].macro_f1:.2f}" in summary
+    assert "The weakest kind of text is" in summary
+    assert "Rare classes lag" not in summary, "there are none"
+
+
+def test_the_summary_gives_the_verdict_against_another_model():
+    frame, test = (consultations([60] * 3, seed, 0.7) for seed in (0, 1))
+    good, bad = farz.train(frame), farz.train(frame.with_columns(pl.col("label").shuffle(0)))
+    for model, other, verdict in [(good, bad, "better"), (bad, good, "worse"), (good, good, "not clearly different")]:
+        audit = farz.audit(model, test, against=other, no_text=True)
+        assert audit.summary[0].startswith(f"This model is {verdict}")
+        assert (audit.against.p_value < 0.01) == (model is not other)
+    assert "No question is decided automatically" in farz.audit(bad, test, no_text=True).summary[0]

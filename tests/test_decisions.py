@@ -180,3 +180,44 @@ def test_a_small_model_asks_more_often_about_other_subjects(model, monkeypatch):
     monkeypatch.setattr("farz.model.calibration.SMALL_MODEL_ROWS", 0)
     caught = [one for one, usual in zip(careful, model.predict(texts), strict=True) if one.review != usual.review]
     assert len(caught) >= 5 and all(one.review and one.confidence < 0.9 for one in caught)
+
+
+@pytest.mark.parametrize("label", ["c1", "new"])
+def test_adding_and_removing_again_and_again_changes_nothing_further(label):
+    base, test = farz.train(consultations([60, 40], clarity=0.4)), consultations([10, 10, 10], 2, 0.4)
+    rows = consultations([5], 1, 0.4, first_class=2).with_columns(label=pl.lit(label))
+    model = once = farz.add(base, rows)
+    for _ in range(3):
+        model = farz.remove(model, rows)
+        assert model.sizes.sum() == 100
+        model = farz.add(model, rows)
+    assert model.sizes.tolist() == once.sizes.tolist()
+    first, last = (
+        np.array([[*row.probabilities.values()] for row in m.predict(test, None, True)]) for m in (once, model)
+    )
+    assert last == pytest.approx(first, abs=1e-4)
+
+
+def test_a_correction_moves_its_case_to_the_other_class(cli, tmp_path):
+    rows = consultations([60, 40])
+    farz.train(rows).save(tmp_path / "model")
+    rows.filter(label="c0").head(16).with_columns(label=pl.lit("c1")).write_csv(tmp_path / "corrections.csv")
+    said = cli("add", tmp_path / "model", tmp_path / "corrections.csv", "--out", tmp_path / "corrected").out
+    assert "Added 16 cases" in said and "16 take the place" in said
+    assert farz.load(tmp_path / "corrected").sizes.tolist() == [44, 56]
+
+
+def test_a_model_still_works_once_a_class_has_lost_all_its_cases():
+    rows = consultations([60, 40, 5])
+    model = farz.calibrate(farz.remove(farz.train(rows), rows.filter(label="c2")), consultations([30, 30, 5], 1))
+    assert model.sizes.tolist() == [60, 40, 0]
+    assert farz.evaluate(model, consultations([30, 30], 2)).accuracy > 0.9
+
+
+@pytest.mark.parametrize("recipe", ["fast", "tfidf"])
+def test_no_class_mix_outweighs_a_correction(recipe):
+    rows = consultations([100, 100], clarity=0.3)
+    model = farz.train(rows, recipe, priors={"c0": 1e6, "c1": 1})
+    corrections = rows.filter(label="c0").head(5).with_columns(label=pl.lit("c1"))
+    assert {prediction.label for prediction in model.predict(corrections)} == {"c0"}
+    assert {prediction.label for prediction in farz.add(model, corrections).predict(corrections)} == {"c1"}

@@ -4,7 +4,9 @@
 """
 
 import contextlib
+import hashlib
 import json
+from dataclasses import fields, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,8 +17,11 @@ from synthetic import consultations, tiny_bert
 
 import farz
 from farz import recipes
-from farz.model.storage.format import FORMAT
-from farz.text import template
+from farz.data.texts import Texts
+from farz.exporting import export
+from farz.model.storage.format import FORMAT, RECORDS
+from farz.model.storage.migrations import upgrade_manifest
+from farz.text import normaliser, template
 
 FORMATS = Path(__file__).parent / "formats"
 MODELS = sorted(path.parent for path in FORMATS.glob("*/*/manifest.json"))
@@ -57,14 +62,72 @@ def test_a_released_model_can_still_be_updated(folder):
     assert farz.calibrate(model, consultations([20, 20], seed=7)).training["updates"][-1]["calibrated"]
 
 
+def test_a_format_1_recipe_without_character_ngrams_still_means_that():
+    manifest = json.loads((FORMATS / "1/fast/manifest.json").read_bytes())
+    manifest["recipe"]["representations"]["ngrams"] |= {"shortest": 5, "longest": 3}
+    assert not recipes.load(upgrade_manifest(manifest)["recipe"]).representations["ngrams"].gram_sizes
+
+
+@pytest.mark.parametrize("number", sorted({path.parent.name for path in MODELS}))
+def test_a_model_finds_its_rows_after_masking_and_normalisation_change(number, monkeypatch, tmp_path):
+    folder, sample = FORMATS / number / "fast", pl.read_csv(TRAIN).filter(category="قلب")
+    added = [{"text": "رقمي 0501234567 وضرسي يؤلمني", "label": "أسنان"}]
+    farz.add(farz.load(folder), added).save(tmp_path / "grown")
+    expected = farz.load(tmp_path / "grown").predict([*sample["text"], added[0]["text"]])
+
+    current = normaliser.latest()
+    later = replace(current, version=current.version + 1, mask=lambda text, **_: text, fold=str.upper)
+    monkeypatch.setitem(normaliser.VERSIONS, later.version, later)
+    assert farz.train(TRAIN).normaliser == later
+    model = farz.load(tmp_path / "grown")
+    assert model.predict([*sample["text"], added[0]["text"]]) == expected
+    assert farz.remove(model, sample).training["updates"][-1] == {"removed": len(sample), "not_found": 0}
+    assert farz.remove(model, added).training["updates"][-1] == {"removed": 1, "not_found": 0}
+    assert farz.add(model, added) is model
+    assert (
+        farz.evaluate(model, sample).rows_seen_in_training == farz.audit(model, sample).coverage.held_out == len(sample)
+    )
+
+
+def test_a_model_from_a_later_normaliser_is_refused(tmp_path, monkeypatch):
+    with monkeypatch.context() as later:
+        later.setitem(normaliser.VERSIONS, 99, replace(normaliser.latest(), version=99))
+        farz.train(TRAIN).save(tmp_path)
+    with pytest.raises(farz.FarzError, match="newer farz"):
+        farz.load(tmp_path)
+
+
+def test_the_first_normaliser_never_changes():
+    """If this fails, add a version in farz/text/normaliser.py, and put this one back as it was."""
+    letters = [*range(0x20, 0x250), *range(0x600, 0x700), *range(0x2000, 0x2070), *range(0xFE70, 0xFF00)]
+    separators = ["", " ", "-", ".", "/", "_", "،", "ـ", "\u202f", " - ", "()"]
+    texts = [
+        *(f"اa{letter * 3}ب{letter}1" for letter in map(chr, letters)),
+        *(
+            separator.join(digits)
+            for separator in separators
+            for digits in (["050", "123", "4567"], ["٠٥٠", "١٢٣", "٤"])
+        ),
+        "السكر 110 140 180 في 2024-03-12 عمري25سنة سكرtype2 &nbsp; <br> _x000D_ 3andi waga3",
+        "a.b@example.com some.name @ example.com https://example.com/a www.example.org example.sa",
+    ]
+    first = normaliser.VERSIONS[1]
+    digest = hashlib.sha256(json.dumps([(first.normalise(text), first.clean(text)) for text in texts]).encode())
+    digest.update(Texts(texts, texts[::-1], normaliser=first).keys.astype("<u8").tobytes())
+    assert digest.hexdigest()[:16] == "b4df296121e912eb"
+
+
+def test_every_stored_record_has_a_name_for_each_attribute():
+    for record_type, attributes in RECORDS.values():
+        assert sorted(attributes.values()) == sorted(field.name for field in fields(record_type))
+
+
 def test_the_current_format_is_guarded():
     assert {path.name for path in MODELS if path.parent.name == str(FORMAT)} == {"fast", "encoder", "onnx", "stack"}
 
 
 def save_current_format():
     """Between them, the four models hold every kind of representation, head and blend."""
-    from farz.exporting import export
-
     (target := FORMATS / str(FORMAT)).mkdir(parents=True)
     sample = pl.read_csv(TRAIN).select("text", label="category").filter(pl.col("label").is_in(["أسنان", "قلب"]))
     few, many = (consultations(sizes, clarity=0.4, answers=True) for sizes in ([25, 15, 5], [130, 60, 15]))
