@@ -17,7 +17,7 @@ from farz.data.loading import load_examples
 from farz.metrics.scores import macro_f1, paired_difference
 from farz.recipes import Recipe, ValidationSettings
 from farz.training.train import DEFAULT_SEED
-from farz.workers import Local
+from farz.workers import Workers
 
 
 def with_frozen_encoder(best: Recipe) -> Recipe:
@@ -47,7 +47,7 @@ def steps() -> dict[str, Recipe]:
 
 def rows(trial: Trial) -> Iterator[list[str]]:
     ladder, y, before = steps(), trial.test.targets.first, []
-    for title, (_, run) in zip(ladder, run_all(trial, list(ladder.values()), [DEFAULT_SEED], Local()), strict=True):
+    for title, (_, run) in zip(ladder, run_all(trial, list(ladder.values()), [DEFAULT_SEED], Workers()), strict=True):
         if isinstance(run, FailedRun):
             raise SystemExit(run.error)
         if ladder[title].finetuned:  # say what the time budget allowed

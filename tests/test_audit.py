@@ -163,3 +163,9 @@ def test_the_summary_gives_the_verdict_against_another_model():
         assert audit.summary[0].startswith(f"This model is {verdict}")
         assert (audit.against.p_value < 0.01) == (model is not other)
     assert "No question is decided automatically" in farz.audit(bad, test, no_text=True).summary[0]
+
+
+@pytest.mark.parametrize("recipe", ["fast", "tfidf"])
+def test_a_model_with_an_added_class_can_be_audited(recipe):
+    model = farz.add(farz.train(consultations([40, 40]), recipe), consultations([10], first_class=2))
+    assert farz.audit(model, consultations([10, 10, 10], 1), no_text=True).scores.accuracy > 0.8

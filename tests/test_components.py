@@ -11,18 +11,19 @@ from serving import serving
 from synthetic import consultations
 
 import farz
-from farz.components import DenseVectors, Head, register, registry
+from farz.components import DenseVectors, Head, HeadSettings, register, registry
 from farz.components.heads.neighbours import NeighboursHead
 from farz.errors import ComponentError, ModelError, RecipeError
 from farz.model.storage import folder as storage
 
 pytestmark = pytest.mark.usefixtures("outside_package")
+AGES = [("children", 3), ("adults", 40)]
 RECIPE = """
 [representations]
-pairs = { kind = "letter-pairs" }
+letters = { kind = "trigrams" }
 
 [members]
-mean = { head = "class-mean", on = "pairs" }
+mean = { head = "class-mean", on = "letters" }
 """
 
 
@@ -39,7 +40,7 @@ def recipe(tmp_path):
 def test_outside_components_train_save_load_explain_and_serve(cli, recipe, tmp_path):
     cli("train", TRAIN, "--recipe", recipe, "--set", "size=1024", "--out", folder := tmp_path / "model")
     model = farz.load(folder)
-    assert (model.recipe.voters, model.recipe.representations["pairs"].size) == (["mean"], 1024)
+    assert (model.recipe.voters, model.recipe.representations["letters"].size) == (["mean"], 1024)
     assert farz.evaluate(model, TEST).accuracy > 0.5, "the largest class has a quarter of the rows"
     explanation = farz.explain(model, TOOTHACHE)
     assert explanation.members == [{"member": "mean", "label": "أسنان", "name": None, "agrees": True}]
@@ -114,7 +115,7 @@ def test_a_package_cannot_replace_a_built_in_component():
         (with_head("class-meen"), RecipeError, "Did you mean 'class-mean'"),
         (with_head("class-mean", scale=-1), RecipeError, "members.mine.scale must be a number that is above 0"),
         (with_head("class-mean", scal=1), RecipeError, "Did you mean 'scale'"),
-        (with_head("letter-pairs"), RecipeError, "not a head"),
+        (with_head("trigrams"), RecipeError, "not a head"),
         (with_head("vote"), RecipeError, "needs dense vectors"),
         (with_head("broken"), ComponentError, "reinstall the package farz-outside"),
     ],
@@ -136,7 +137,7 @@ def test_a_mistake_in_a_recipe_is_named(recipe, error, message):
     ],
 )
 def test_a_mistake_in_a_component_is_named(recipe, tmp_path, monkeypatch, method, replacement, message):
-    monkeypatch.setattr(registry.find("letter-pairs" if method == "transform" else "class-mean"), method, replacement)
+    monkeypatch.setattr(registry.find("trigrams" if method == "transform" else "class-mean"), method, replacement)
     with pytest.raises(ComponentError, match=message):
         farz.train(TRAIN, recipe).save(tmp_path / "model")
 
@@ -177,7 +178,7 @@ def test_an_outside_representation_joins_the_guard(recipe):
 def test_a_representation_reads_the_context():
     texts = consultations([120], clarity=0)["text"]
     examples = [
-        farz.Example(text, "children" if row % 2 else "adults", context={"age": 5 if row % 2 else 40})
+        farz.Example(text, labels="children" if row % 2 else "adults", context={"age": 5 if row % 2 else 40})
         for row, text in enumerate(texts)
     ]
     recipe = {"extends": "fast", "representations": {"age": {"kind": "age"}}}
@@ -186,3 +187,75 @@ def test_a_representation_reads_the_context():
     assert [prediction.label for prediction in model.predict(asked)] == ["children", "adults"]
     assert farz.explain(model, asked[0]).label == "children"
     assert model.predict(texts[0])[0].confidence < model.predict(asked[1])[0].confidence
+
+
+def test_the_same_question_in_another_context_is_another_case():
+    texts = consultations([60], clarity=0)["text"]
+    examples = [farz.Example(text, labels=label, context={"age": age}) for text in texts for label, age in AGES]
+    recipe = {"extends": "fast", "representations": {"age": {"kind": "age"}}}
+    model = farz.train(examples, recipe | {"members": {"by-age": {"head": "linear", "on": "age"}}})
+    assert farz.add(model, examples[:1]) is model
+    held_out_accuracy = model.training["validation"]["question"]["accuracy"]
+    assert farz.audit(model, examples, no_text=True).scores.accuracy == pytest.approx(held_out_accuracy)
+    assert held_out_accuracy > 0.9
+    grown = farz.add(model, [farz.Example("سؤال جديد", labels="children", context={"age": 3})])
+    assert grown.predict(farz.Example("سؤال جديد", context={"age": 40}))[0].label == "adults"
+    assert farz.remove(model, examples[:1]).sizes.tolist() == [60, 59]
+    assert farz.remove(model, texts[0]).sizes.tolist() == [59, 59]
+
+
+class InPlace(Head):
+    """It learns as scikit-learn's estimators do, by changing itself."""
+
+    def __init__(self, sums):
+        self.sums = sums
+
+    @classmethod
+    def fit(cls, settings, data):
+        return cls(data.class_sums.toarray())
+
+    def partial_fit(self, data):
+        sums = data.class_sums.toarray()
+        sums[: self.sums.shape[0], : self.sums.shape[1]] += self.sums
+        self.sums = sums
+        return self
+
+    def scores(self, vectors):
+        return vectors.matrix() @ self.sums
+
+    def state(self):
+        return {"sums": self.sums}
+
+    @classmethod
+    def from_state(cls, settings, state):
+        return cls(state["sums"])
+
+
+def test_a_head_that_changes_itself_leaves_the_old_model_alone():
+    register("in-place", InPlace)
+    model = farz.train(TRAIN, with_head("in-place"))
+    before = model.predict(TEST, probabilities=True)
+    assert farz.add(model, TEST).predict(TEST, probabilities=True) != before
+    assert model.predict(TEST, probabilities=True) == before
+
+
+@pytest.mark.parametrize(
+    ("partial_fit", "message"),
+    [
+        (lambda self, data: None, "must return the head"),
+        (lambda self, data: InPlace(np.zeros((data.vectors.n_features, 9))), "that `partial_fit` has brought"),
+    ],
+)
+def test_a_mistake_in_partial_fit_is_named(partial_fit, message):
+    register("in-place", type("Faulty", (InPlace,), {"partial_fit": partial_fit}))
+    with pytest.raises(ComponentError, match=message):
+        farz.add(farz.train(TRAIN, with_head("in-place")), [{"text": "لدغة عقرب", "label": "سموم"}])
+
+
+def test_a_setting_without_a_type_is_named():
+    class Untyped(InPlace):
+        class Settings(HeadSettings):
+            shrink = 1.0
+
+    with pytest.raises(ComponentError, match="shrink of 'untyped' needs a type"):
+        register("untyped", Untyped)

@@ -16,7 +16,7 @@ def encoder(tmp_path_factory):
     return str(tiny_bert(tmp_path_factory.mktemp("contract-bert"), words=testing.MADE_UP_WORDS))
 
 
-@pytest.mark.parametrize("name", [*registry.BUILT_IN, "class-mean", "letter-pairs"])
+@pytest.mark.parametrize("name", [*registry.BUILT_IN, "class-mean", "trigrams"])
 def test_every_component_keeps_the_contract(name, encoder, outside_package):
     frozen = {"encoder": encoder, "pooling": "mean", "arithmetic": "fp32"}
     tuned = frozen | {"epochs": 6, "lr": 5e-3, "head_lr": 1e-2}
@@ -32,7 +32,7 @@ def test_every_solver_keeps_the_contract(solver):
 
 @pytest.mark.parametrize("head", ["linear", "centroid", "neighbours", "names", "vote"])
 def test_the_built_in_heads_work_on_an_outside_representation(head, outside_package):
-    testing.check_component(head, representation={"kind": "letter-pairs"})
+    testing.check_component(head, representation={"kind": "trigrams"})
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,11 @@ class SavesWords(Sound):
         return super().state() | {"vocabulary": testing.MADE_UP_WORDS}
 
 
+class StoresRows(Sound):
+    def state(self):
+        return super().state() | {"rows": np.zeros((90, 4))}
+
+
 class LooksAtTheBatch(Sound):
     def scores(self, vectors):
         return super().scores(vectors) / len(vectors)
@@ -94,6 +99,7 @@ class OnlyClaimsPartialFit(Sound):
         (IgnoresTheSeed, "same rows and seed"),
         (ForgetsOnSaving, "from_state"),
         (SavesWords, "must not hold the training texts"),
+        (StoresRows, "for `remove` to erase them"),
         (LooksAtTheBatch, "must not depend on the other texts"),
         (OnlyClaimsPartialFit, "must learn a new class"),
     ],

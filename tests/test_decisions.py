@@ -221,3 +221,19 @@ def test_no_class_mix_outweighs_a_correction(recipe):
     corrections = rows.filter(label="c0").head(5).with_columns(label=pl.lit("c1"))
     assert {prediction.label for prediction in model.predict(corrections)} == {"c0"}
     assert {prediction.label for prediction in farz.add(model, corrections).predict(corrections)} == {"c1"}
+
+
+def test_removing_training_rows_leaves_the_calibration_as_it_was():
+    rows, test = consultations([250, 150, 100], clarity=0.25), consultations([50, 30, 20], 1, 0.25)
+    model = farz.train(rows, settings={"neighbours.weight": 0})
+    smaller = farz.remove(model, rows.filter(label="c0"))
+    assert smaller.sizes.tolist() == [0, 150, 100]
+    assert [row.probabilities for row in smaller.predict(test, None, True)] == [
+        row.probabilities for row in model.predict(test, None, True)
+    ]
+
+
+def test_add_refuses_half_a_question_as_a_label(model):
+    with pytest.raises(DataError, match="whole sentence") as caught:
+        farz.add(model, [{"text": "عندي مرض", "label": "وزوجتي لا تعرف عن هذا الأمر شيئا"}])
+    assert "زوجتي" not in str(caught.value)

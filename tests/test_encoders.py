@@ -324,3 +324,8 @@ def test_the_learning_rate_warms_up_and_then_falls(tiny_encoder, schedule, expec
         learner.step(step, tokens, np.array([0]))
         rates.append(learner.optimiser.param_groups[0]["lr"] / 1e-3)
     assert rates == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("name", ["bert", "hybridmed"])
+def test_a_recipe_that_cannot_do_without_its_fine_tuning_keeps_it_even_if_optional(train, name):
+    assert train(name, optional=True).recipe.encoders["encoder"].kind == "tuned"

@@ -1,3 +1,4 @@
+import pickle
 import zlib
 
 import numpy as np
@@ -96,3 +97,32 @@ def test_the_estimator_looks_precomputed_vectors_up():
 
     estimator = farz.FarzClassifier(vectors=farz.PrecomputedVectors(TRAIN, embed(TRAIN["text"])))
     assert cross_val_score(estimator, TRAIN["text"].to_list(), TRAIN["label"].to_list(), cv=2).mean() > 0.95
+
+
+def test_added_rows_are_unlearned_with_their_vectors(caplog):
+    model, vectors = farz.train(TRAIN, vectors=embed(TRAIN["text"])), embed(TEST["text"])
+    grown = farz.add(model, TEST, vectors=vectors)
+
+    def profiles(model):
+        return model.ensemble.branches[1].heads["vectors-centroid"].sums.toarray()
+
+    assert profiles(farz.remove(grown, TEST, vectors=vectors)) == pytest.approx(profiles(model), abs=1e-4)
+    assert "Pass `vectors`" not in caplog.text
+    farz.remove(grown, TEST)
+    assert "Pass `vectors`" in caplog.text
+
+
+def test_compare_and_audit_take_vectors():
+    results = farz.compare(TRAIN, "fast", vectors=embed(TRAIN["text"])).results
+    assert [result.recipe for result in results] == ["fast+vectors", "fast"]
+    assert results[1].against_best.interval[1] < 0
+    model = farz.train(TRAIN, vectors=pl.Series(embed(TRAIN["text"])))
+    assert farz.audit(model, TEST, no_text=True, vectors=embed(TEST["text"])).scores.accuracy == 1
+
+
+def test_precomputed_vectors_keep_no_text():
+    assert TRAIN["text"][0].encode() not in pickle.dumps(farz.train(TRAIN, vectors=embed(TRAIN["text"])))
+
+
+def test_texts_without_words_need_no_vectors():
+    assert farz.train(TRAIN, vectors=embed).predict(["", "؟"])[1].reason == "empty"

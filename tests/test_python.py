@@ -31,7 +31,7 @@ TABLES = {
     "dataset slice": lambda rows: datasets.Dataset.from_list(rows)[: len(rows)],
     "formatted dataset": lambda rows: datasets.Dataset.from_list(rows).with_format("pandas"),
     "streamed dataset": lambda rows: datasets.Dataset.from_list(rows).to_iterable_dataset(),
-    "examples": lambda rows: [farz.Example(row["text"], row["category"], id=row["id"]) for row in rows],
+    "examples": lambda rows: [farz.Example(row["text"], labels=row["category"], id=row["id"]) for row in rows],
 }
 
 
@@ -69,9 +69,19 @@ def test_every_other_data_argument_takes_a_list_of_dicts(model):
 def test_predict_takes_a_path_one_row_or_one_column(model):
     rows, frame = read_csv(TEST), pd.read_csv(TEST, dtype=str)
     assert model.predict(TEST) == model.predict(str(TEST)) == model.predict(rows)
-    assert model.predict(rows[0]) == model.predict(frame.iloc[0]) == model.predict(rows)[:1]
+    assert (
+        model.predict(rows[0])
+        == model.predict(frame.iloc[0])
+        == model.predict(next(frame.itertuples()))
+        == model.predict(rows)[:1]
+    )
     expected = model.predict([row["text"] for row in rows])
-    for column in (frame["text"], frame[["text"]].to_numpy(), datasets.Dataset.from_list(rows)["text"]):
+    for column in (
+        frame["text"],
+        frame[["text"]].to_numpy(),
+        datasets.Dataset.from_list(rows)["text"],
+        pl.DataFrame(rows).to_arrow()["text"],
+    ):
         assert model.predict(column) == expected
     assert model.predict([]) == []
 
@@ -80,6 +90,20 @@ def test_a_mistyped_path_is_not_classified(model):
     with pytest.raises(DataError, match="no file at"):
         model.predict("tset.csv")
     assert len(model.predict(["tset.csv"]) + model.predict("أرسلت التحليل في ملف results.xlsx")) == 2
+    assert model.predict("https://example.com/results.xlsx")[0].review
+
+
+def test_a_text_in_place_of_a_table_is_not_quoted(model):
+    with pytest.raises(DataError, match="neither the path") as caught:
+        farz.evaluate(model, TOOTHACHE * 50)
+    assert "الضرس" not in str(caught.value)
+
+
+def test_predictions_line_up_with_their_pandas_frame(model):
+    frame = pd.read_csv(TEST).sample(10, random_state=0)
+    predictions = model.predict(frame)
+    assert frame.assign(given=predictions.to_pandas().label)["given"].tolist() == [row.label for row in predictions]
+    assert predictions[2:5].to_pandas().index.tolist() == frame.index[2:5].tolist()
 
 
 @pytest.mark.parametrize(
@@ -125,18 +149,33 @@ def test_a_class_label_keeps_its_numbers_and_gets_its_names():
     assert farz.evaluate(model, TEST).accuracy > 0.7
 
 
+def test_a_model_of_names_scores_and_takes_in_a_class_label(model):
+    dataset = datasets.Dataset.from_list(read_csv(TEST)).class_encode_column("category")
+    assert farz.evaluate(model, dataset).macro_f1 == farz.evaluate(model, TEST).macro_f1
+    assert farz.add(model, dataset).classes == model.classes
+
+
+@pytest.mark.parametrize(
+    "labels", [([0, 1, 0], [1, 0, 0]), (np.eye(2)[0], np.eye(2)[1]), ({"name": "a"}, {"name": "b"})]
+)
+def test_labels_that_are_not_classes_are_refused(labels):
+    with pytest.raises(DataError, match="zeros and ones"):
+        farz.train([{"text": text, "label": label} for text, label in zip(["ضرس", "جلد"], labels, strict=True)])
+
+
 def test_a_row_with_several_labels_teaches_each_and_any_is_right():
     rows = consultations([40, 40, 40], clarity=1).to_dicts()
     both = [row | {"label": ["c1", "extra"] if row["label"] == "c1" else [row["label"]]} for row in rows]
     model = farz.train(both)
     assert dict(zip(model.classes.labels, model.sizes, strict=True)) == {"c0": 40, "c1": 40, "c2": 40, "extra": 40}
-    assert model.training["validation"]["question"]["accuracy"] == 1
+    assert [model.training["validation"]["question"][key] for key in ("rows", "accuracy")] == [120, 1]
     test = consultations([0, 10], 1, 1).to_dicts()
     assert {prediction.label for prediction in model.predict(test)} <= {"c1", "extra"}
     either = [row | {"label": ["c0", "extra", "c1"]} for row in test]
     assert (farz.evaluate(model, either).accuracy, farz.audit(model, either).scores.accuracy) == (1, 1)
     assert farz.compare(both, "fast", test=either).results[0].accuracy == 1
     assert farz.add(model, both) is model
+    assert farz.add(model, [farz.Example("جديد", labels=["c2", "c0"])]).predict("جديد")[0].label == "c2"
     assert farz.remove(model, [row for row in both if "extra" in row["label"]]).sizes.tolist() == [40, 0, 40, 0]
 
 

@@ -85,7 +85,7 @@ def _plain(value: object) -> Any:
     """The value in the types that TOML and JSON have."""
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | set):
         return [_plain(item) for item in value]
     if isinstance(value, Mapping):
         return {_plain(key): _plain(item) for key, item in value.items()}

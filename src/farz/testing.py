@@ -19,6 +19,7 @@ from farz.components.base import Head, Trait
 from farz.components.capabilities import SupportsNearestCases, SupportsPartialFit
 from farz.data.examples import Example
 from farz.data.texts import Texts
+from farz.errors import ComponentError
 from farz.model.explanation import explain
 from farz.model.model import Model, load
 from farz.training.train import train
@@ -45,6 +46,8 @@ def check_component(
         representation: For a head, the representation to put it on, such as `{"kind": "ngrams"}`. By default it is
             put on n-grams, or on dense vectors if it needs those.
     """
+    if not isinstance(name, str):
+        raise ComponentError("Call farz.components.register(name, component) first, and pass that name.")
     subject = Subject.of(name, settings, representation)
     for check in CHECKS:
         check(subject)
@@ -59,6 +62,7 @@ class Subject:
     @classmethod
     def of(cls, name: str, settings: Mapping[str, Any] | None, representation: Mapping[str, Any] | None) -> "Subject":
         component = registry.find(name)
+        head: dict[str, Any]
         if component is not None and not issubclass(component, Head):
             head, representation = {"head": "linear"}, {"kind": name, **(settings or {})}
         else:
@@ -92,7 +96,7 @@ def _words_of_class(number: int) -> list[str]:
 def _rows(classes: range, seed: int) -> list[Example]:
     rng = np.random.default_rng(seed)
     return [
-        Example(" ".join(rng.choice(_words_of_class(number), _WORDS_PER_TEXT)), f"class {number}")
+        Example(" ".join(rng.choice(_words_of_class(number), _WORDS_PER_TEXT)), labels=f"class {number}")
         for number in classes
         for _ in range(_ROWS_PER_CLASS)
     ]
@@ -162,6 +166,18 @@ def check_no_text_is_saved(subject: Subject) -> None:
     _expect(not any(word in saved for word in words), "its state must not hold the training texts or their words")
 
 
+def check_stored_rows_can_be_erased(subject: Subject) -> None:
+    n_rows = len(subject.model.cases)
+    for branch in subject.model.ensemble.branches:
+        head = branch.heads.get(_MEMBER)
+        if head and not isinstance(head, SupportsNearestCases):
+            shapes = [(len(value),) if isinstance(value, list) else np.shape(value) for value in head.state().values()]
+            keeps_rows = any(n_rows in shape for shape in shapes)
+            _expect(
+                not keeps_rows, "a head that stores its rows needs `SupportsNearestCases`, for `remove` to erase them"
+            )
+
+
 def check_the_batch_does_not_matter(subject: Subject) -> None:
     alone = np.vstack([_scores(subject.model, [row]) for row in _TEST_ROWS])
     _expect_same(_scores(subject.model, _TEST_ROWS), alone, "a text's scores must not depend on the other texts")
@@ -203,6 +219,7 @@ CHECKS: list[Callable[[Subject], None]] = [
     check_the_seed_decides,
     check_saving,
     check_no_text_is_saved,
+    check_stored_rows_can_be_erased,
     check_the_batch_does_not_matter,
     check_odd_texts,
     check_explaining,

@@ -37,7 +37,9 @@ def _in_order(submit: Callable[[Any], Any], items: Iterable[Any], ahead: int) ->
             future.cancel()
 
 
-class Local:
+class Workers:
+    """Runs tasks in this process. `Cluster` runs them elsewhere."""
+
     def map(self, task: Callable[[Any, Any], T], shared: Any, items: Iterable[Any], heavy: bool = False) -> Iterator[T]:
         """task(shared, item) for each item. A `heavy` task runs an encoder and uses the whole machine by itself."""
         if heavy:
@@ -60,10 +62,10 @@ class Local:
 
 def map_values(function: Callable[[Any], T], values: Mapping[str, Any]) -> dict[str, T]:
     """The function of each value, computed side by side in this process."""
-    return dict(zip(values, Local().map(lambda _, value: function(value), None, values.values()), strict=True))
+    return dict(zip(values, Workers().map(lambda _, value: function(value), None, values.values()), strict=True))
 
 
-class Cluster(Local):
+class Cluster(Workers):
     def __init__(self, client: Any) -> None:
         self.client = client
 
@@ -106,9 +108,9 @@ class _Parcel:
 
 
 @contextmanager
-def connect(address: str | None) -> Iterator[Local]:
+def connect(address: str | None) -> Iterator[Workers]:
     if address is None:
-        yield Local()
+        yield Workers()
         return
     require("cluster", "distributed")
     import warnings

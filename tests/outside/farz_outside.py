@@ -44,16 +44,16 @@ class ClassMean(Head):
         return cls(settings.scale, state["means"])
 
 
-def letter_pairs(texts, size):
+def trigrams(texts, size):
     counts = np.zeros((len(texts), size))
     for row, text in enumerate(texts.normalised()):
-        for start in range(len(text) - 1):
-            counts[row, zlib.crc32(text[start : start + 2].encode()) % size] += 1
+        for start in range(len(text) - 2):
+            counts[row, zlib.crc32(text[start : start + 3].encode()) % size] += 1
     return counts / np.maximum(np.linalg.norm(counts, axis=1, keepdims=True), 1)
 
 
 @dataclass(frozen=True)
-class LetterPairs(Representation):
+class Trigrams(Representation):
     """It also writes a file of its own, and helps the out-of-scope guard."""
 
     class Settings(RepresentationSettings):
@@ -67,10 +67,10 @@ class LetterPairs(Representation):
 
     @classmethod
     def fit(cls, settings, data):
-        return cls(letter_pairs(data.inputs, settings.size).mean(axis=0))
+        return cls(trigrams(data.inputs, settings.size).mean(axis=0))
 
     def transform(self, texts):
-        return DenseVectors(letter_pairs(texts, len(self.mean)) - self.mean)
+        return DenseVectors(trigrams(texts, len(self.mean)) - self.mean)
 
     def state(self):
         return {"tables": Files(lambda folder: np.savetxt(folder / "mean.txt", self.mean))}

@@ -12,6 +12,7 @@ from farz.auditing.summary import summarise
 from farz.data import writing
 from farz.data.columns import Columns
 from farz.data.loading import Data, load_examples
+from farz.data.own_vectors import OwnVectors
 from farz.errors import FarzError, require
 from farz.model.model import Model, load
 from farz.settings import PathLike, expect_path
@@ -31,6 +32,7 @@ def audit(
     question_only: bool = False,
     no_text: bool = False,
     columns: Columns | None = None,
+    vectors: OwnVectors = None,
 ) -> Audit:
     """Find out why a model fails, and what to try next. Only the files that are named are written.
 
@@ -45,12 +47,15 @@ def audit(
         question_only: Whether the answers are cut off first.
         no_text: Whether to leave out every patient's text.
         columns: The names of the columns, where they are not the usual ones.
+        vectors: For a model that was trained with your own vectors: those of these rows, or a function.
     """
     named = {"out": out, "findings": findings, "suspects": suspects, "next_recipe": next_recipe}
     paths = {name: expect_path(path, name) for name, path in named.items() if path is not None}
     _check_outputs(paths, data)
     model, other = _as_model(model), None if against is None else _as_model(against)
-    all_findings, audited = find_all(model, load_examples(data, columns), question_only, not no_text, other)
+    examples = load_examples(data, columns)
+    model = model.given_vectors(vectors, examples.texts)
+    all_findings, audited = find_all(model, examples, question_only, not no_text, other)
     result = Audit(
         **all_findings, summary=summarise(all_findings), next_run=propose_changes(model.recipe, all_findings)
     )

@@ -77,7 +77,10 @@ def score_rows(model: Model, examples: Examples, question_only: bool) -> Audited
         n_added = n_classes - held_out.logits.shape[1]
         logits = np.pad(held_out.logits, [(0, 0), (0, n_added)], constant_values=_ADDED_CLASS_LOGIT)
         pieces.append(
-            (rows, model.views[view].calibration.decide(logits, held_out.out_of_scope, model.sizes, model.policy))
+            (
+                rows,
+                model.views[view].calibration.decide(logits, held_out.out_of_scope, model.learned_sizes, model.policy),
+            )
         )
         without_retrieval[rows], out_of_scope[rows] = held_out.predicted_without_retrieval, held_out.out_of_scope
     n_held_out = sum(len(rows) for rows, _ in pieces)

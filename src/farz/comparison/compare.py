@@ -19,6 +19,7 @@ from farz.comparison.trial import Trial
 from farz.data.columns import Columns
 from farz.data.in_memory import is_table
 from farz.data.loading import Data, load_examples, load_predictions
+from farz.data.own_vectors import OwnVectors
 from farz.errors import FarzError, RecipeError, TrainingError
 from farz.recipes import RecipeLike
 from farz.settings import PathLike, PositiveInt, expect_path, validate
@@ -42,6 +43,7 @@ def compare(
     predictions: PathLike | Iterable[PathLike] | Mapping[str, Data] = (),
     priors: Data = "train",
     descriptions: Data = None,
+    vectors: OwnVectors = None,
     time_budget: str | float | None = None,
     columns: Columns | None = None,
     cluster: str | None = None,
@@ -62,6 +64,7 @@ def compare(
             path, a list of paths, or a mapping from a system's name to its table.
         priors: The class mix expected in use, as for `train`.
         descriptions: Keywords for some classes, as for `train`.
+        vectors: Your own vectors, as for `train`. Each recipe then runs without them, and as NAME+vectors with them.
         time_budget: The time that each run's fine-tuning must fit into, as for `train`.
         columns: The names of the columns, where they are not the usual ones.
         cluster: The address of a Dask scheduler to run on. It will see the texts.
@@ -70,7 +73,7 @@ def compare(
     columns, outside_tables = Columns.of(columns), _tables_by_name(predictions)
     if outside_tables and test is None:
         raise FarzError("--predictions are scored on the rows of a test file. Give it with --test.")
-    lineup = line_up(recipes, encoder, settings, ablation)
+    lineup = line_up(recipes, encoder, settings, ablation, with_own_vectors=vectors is not None)
     if shared_names := outside_tables.keys() & {recipe.name for recipe in lineup.recipes}:
         raise RecipeError(f"{shared_names.pop()!r} names both a recipe and some predictions. Rename the predictions.")
     examples = load_examples(data, columns)
@@ -78,7 +81,9 @@ def compare(
 
     runs: dict[str, list[Run | FailedRun]] = defaultdict(list)
     with TemporaryDirectory() if out is None else nullcontext(expect_path(out, "out")) as folder:
-        trial = Trial.of(examples, test_examples, Path(folder).absolute(), seed, priors, descriptions, time_budget)
+        trial = Trial.of(
+            examples, test_examples, Path(folder).absolute(), seed, priors, descriptions, time_budget, vectors
+        )
         for name, table in outside_tables.items():
             runs[name].append(outside_run(trial, load_predictions(table), name))
         with connect(cluster) as workers:

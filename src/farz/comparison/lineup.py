@@ -24,6 +24,7 @@ def line_up(
     encoder: PathLike | Iterable[PathLike] | None,
     settings: Mapping[str, Any] | None,
     with_ablation: bool,
+    with_own_vectors: bool,
 ) -> Lineup:
     loaded = _load_all(wanted)
     if with_ablation and "hybridmed" not in [recipe.name for recipe in loaded]:
@@ -42,11 +43,14 @@ def line_up(
     def named(name: str, encoder: PathLike | None) -> str:
         return f"{name}@{encoder}" if encoder and len(encoders) > 1 else name
 
-    ready = [
-        replace(requested_recipe(recipe, encoder), name=named(recipe.name, encoder))
-        for recipe in loaded
-        for encoder in (encoders if recipe.encoders and encoders else [None])
-    ]
+    ready = []
+    for recipe in loaded:
+        for recipe_encoder in encoders if recipe.encoders and encoders else [None]:
+            name, has_vectors = named(recipe.name, recipe_encoder), with_own_vectors and recipe.takes_own_vectors
+            ready.append(replace(requested_recipe(recipe, recipe_encoder, with_own_vectors=has_vectors), name=name))
+            if with_own_vectors and not has_vectors:
+                joined = requested_recipe(recipe, recipe_encoder, with_own_vectors=True)
+                ready.append(replace(joined, name=f"{name}+vectors"))
     return Lineup(ready, [named(step.name, next(iter(encoders), None)) for step in steps])
 
 

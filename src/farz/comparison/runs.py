@@ -25,7 +25,7 @@ from farz.model.model import Model, ModelOutput
 from farz.model.record import HeldOutScores
 from farz.recipes import Recipe
 from farz.training.train import train
-from farz.workers import Local
+from farz.workers import Workers
 
 log = logging.getLogger(__name__)
 
@@ -70,15 +70,17 @@ class FailedRun:
 
 
 def run_all(
-    trial: Trial, recipes: Sequence[Recipe], seeds: Sequence[int], workers: Local
+    trial: Trial, recipes: Sequence[Recipe], seeds: Sequence[int], workers: Workers
 ) -> Iterator[tuple[str, Run | FailedRun]]:
     """Each recipe's run for each seed. A finished run is saved at once, and never repeated.
 
-    The exception is a recipe with an outside component, since farz cannot tell whether its code has changed.
+    The exception is a recipe with an outside component or the user's own vectors, since farz cannot tell whether
+    those have changed.
     """
     tasks = [(recipe, seed) for recipe in recipes for seed in seeds]
     paths = [_path(trial, recipe, seed) for recipe, seed in tasks]
-    is_done = [path.exists() and not recipe.outside_components for path, (recipe, _) in zip(paths, tasks, strict=True)]
+    is_repeatable = [not (recipe.outside_components or recipe.takes_own_vectors) for recipe, _ in tasks]
+    is_done = [repeatable and path.exists() for repeatable, path in zip(is_repeatable, paths, strict=True)]
     if any(is_done):
         log.info("%d of %d runs are already finished in %s.", sum(is_done), len(tasks), trial.folder)
     to_do = [task for task, done in zip(tasks, is_done, strict=True) if not done]
@@ -101,8 +103,11 @@ def _path(trial: Trial, recipe: Recipe, seed: int) -> Path:
 def _run(trial: Trial, task: tuple[Recipe, int]) -> Run | FailedRun:
     recipe, seed = task
     started = time.monotonic()
+    checkpoints, vectors = trial.folder / "encoders", trial.vector_source if recipe.takes_own_vectors else None
     try:
-        model = train(trial.train.examples, recipe, seed=seed, checkpoints=trial.folder / "encoders", **trial.options)
+        model = train(
+            trial.train.examples, recipe, seed=seed, checkpoints=checkpoints, vectors=vectors, **trial.options
+        )
     except TrainingError as error:
         return FailedRun(str(error))
     # A fine-tuning that was shared or resumed still counts in full.

@@ -11,6 +11,7 @@ from farz.data.examples import Examples
 from farz.data.folds import assign_folds, group_numbers
 from farz.data.labels import Classes
 from farz.data.loading import Data, load_per_class
+from farz.data.own_vectors import OwnVectors, VectorSource, vector_source
 from farz.data.targets import Labelled
 from farz.errors import DataError
 from farz.training.priors import is_named_mix
@@ -29,6 +30,7 @@ class Trial:
     folder: Path
     options: dict[str, Any]
     """What `train` gets besides the recipe and the seed. Files have been read, so these are all plain values."""
+    vector_source: VectorSource | None
 
     @classmethod
     def of(
@@ -40,7 +42,9 @@ class Trial:
         priors: Data = "train",
         descriptions: Data = None,
         time_budget: str | float | None = None,
+        vectors: OwnVectors = None,
     ) -> "Trial":
+        source = None if vectors is None else vector_source(vectors, examples.texts)
         train = trainable(usable_examples(examples)[0])
         if test is None:
             train, test = _set_aside(train, seed)
@@ -54,7 +58,7 @@ class Trial:
             "descriptions": None if descriptions is None else _as_mapping(descriptions, "description", train.classes),
             "time_budget": time_budget,
         }
-        return cls(train, Labelled.of(test, train.classes), folder, options)
+        return cls(train, Labelled.of(test, train.classes), folder, options, source)
 
 
 def _set_aside(labelled: Labelled, seed: int) -> tuple[Labelled, Examples]:

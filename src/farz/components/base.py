@@ -169,15 +169,12 @@ class Representation(Component):
     Settings: ClassVar[type[RepresentationSettings]] = RepresentationSettings
     is_heavy: ClassVar[bool] = False
     """True if it runs a network: its fits then run one at a time, and on a cluster's GPU workers."""
+    reads_own_vectors: ClassVar[bool] = False
+    """True if it reads `Texts.own_vectors`, which the user must then give for every text."""
 
     @classmethod
     def traits(cls, settings: Any) -> set[Trait]:
         """What its vectors are."""
-        return set()
-
-    @classmethod
-    def context_needed(cls, settings: Any) -> set[str]:
-        """The names of the context that it reads from `Texts`."""
         return set()
 
     @classmethod

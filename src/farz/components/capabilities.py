@@ -1,8 +1,8 @@
 """What a component may do besides fitting and scoring.
 
 A component has a capability when it has that protocol's methods; it need not inherit from the protocol. The rest of
-farz asks for capabilities, and never for a component's type or name. Methods return a new component and leave the old
-one as it was.
+farz asks for capabilities, and never for a component's type or name. A head's methods below are called on a copy
+of it, so they may change it and return it, or return a new one. A representation's methods must leave it as it was.
 """
 
 from collections.abc import Sequence

@@ -80,7 +80,9 @@ def find(name: str) -> type[Component] | None:
 def _of_kind(name: str, kind: type[C]) -> type[C]:
     component, noun = find(name), kind.__name__.lower()
     if component is None:
-        error = unknown_name(noun, name, names())
+        # Built-in modules lie in a folder that is named after their kind.
+        choices = [other for other in names() if other not in BUILT_IN or f".{noun}s." in BUILT_IN[other]]
+        error = unknown_name(noun, name, choices)
         raise RecipeError(f"{error} If it comes from another package, install that package.")
     if not issubclass(component, kind):
         raise RecipeError(f"{name!r} is not a {noun}. A member takes a head, and a representation takes a kind.")
@@ -116,4 +118,7 @@ def _verified(name: str, component: Any) -> type[Component]:
     base = HeadSettings if issubclass(component, Head) else RepresentationSettings
     if not issubclass(component.Settings, base):
         raise ComponentError(f"The Settings of the component {name!r} must be a subclass of {base.__name__}.")
+    for setting, value in vars(component.Settings).items():
+        if not setting.startswith("_") and isinstance(value, int | float | str | list):
+            raise ComponentError(f"The setting {setting} of {name!r} needs a type, as in `{setting}: float = 1.0`.")
     return component

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from farz.arrays import Array, scramble, unit_length
+from farz.errors import ComponentError
 
 EMBEDDING_SIZE = 256
 """Sparse vectors are projected to this many numbers for retrieval: enough to rank cases, too few to read words from."""
@@ -81,6 +82,8 @@ class DenseVectors(Vectors):
     """From a classification layer that was tuned with the encoder: rows by passes by classes."""
 
     def __post_init__(self) -> None:
+        if sparse.issparse(self.values) or np.ndim(self.values) != 2:
+            raise ComponentError("DenseVectors takes an array of rows by features. SparseVectors takes a sparse one.")
         object.__setattr__(self, "values", np.asarray(self.values, np.float32))
 
     def __len__(self) -> int:

@@ -107,7 +107,10 @@ class Columns:
                 raise DataError(f"{source}: the {role} could be in {names}. {remedy}.")
             if not places and (role in given or role in ("text", "label")):
                 wanted = f"column named {given[role]!r}" if role in given else f"{role} column"
-                raise DataError(f"{source} has no {wanted}. {_describe(header)} Name the column with --{role}-column.")
+                raise DataError(
+                    f"{source} has no {wanted}. {_describe(header)} "
+                    f"Name the column with --{role}-column, or in Python with columns=farz.Columns({role}=...)."
+                )
         positions = {role: places[0] for role, places in matches.items() if places}
         if positions.get("label", -1) in (positions["text"], positions.get("answer")):
             raise DataError(f"{source}: one column cannot be both the label and the input. Name two different ones.")

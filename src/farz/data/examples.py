@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, TypedDict
 
 import numpy as np
@@ -29,9 +29,10 @@ class Example:
     """
 
     question: str
+    _: KW_ONLY
     labels: Label | Sequence[Label] = ()
     answer: str = ""
-    context: Mapping[str, Any] = field(default_factory=dict)
+    context: Mapping[str, Any] | None = None
     group: str | int | None = None
     id: Id = None
 
@@ -93,6 +94,4 @@ class Examples:
         digest = hashlib.sha256(self.texts.keys.astype("<u8").tobytes())
         labels = [labels[0] if len(labels) == 1 else labels for labels in self.labels]
         digest.update(repr((labels, self.groups)).encode())
-        for name, values in sorted(self.texts.context.items()):
-            digest.update(repr((name, values.tolist())).encode())
         return digest.hexdigest()

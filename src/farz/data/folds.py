@@ -19,7 +19,8 @@ def group_numbers(texts: Texts, groups: Sequence[str | None]) -> Array:
     first_of_group: dict[str, int] = {}
     same_group = [row if group is None else first_of_group.setdefault(group, row) for row, group in enumerate(groups)]
     rows = np.arange(len(texts))
-    links = (np.concatenate([rows, rows]), np.concatenate([first_of_key[key_numbers], same_group]))
+    same_question = np.where(texts.word_counts > 0, first_of_key[key_numbers], rows)
+    links = (np.concatenate([rows, rows]), np.concatenate([same_question, same_group]))
     graph = coo_array((np.ones(2 * len(rows)), links), shape=(len(rows), len(rows)))
     return connected_components(graph, directed=False)[1]
 

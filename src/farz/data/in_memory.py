@@ -10,6 +10,9 @@ from typing import Any
 from farz.data.table import Table
 from farz.errors import DataError
 
+_NO_LABEL = -1
+"""In a Hugging Face `ClassLabel` column."""
+
 
 def is_table(data: object) -> bool:
     """Whether `data` has named columns. A list of dicts is not recognised here, since that takes a look inside."""
@@ -72,7 +75,7 @@ def _from_columns(columns: Mapping[Any, Any]) -> Table:
 
 
 def _from_hugging_face(dataset: Any) -> Table:
-    """A `ClassLabel` column holds numbers, which stay the labels and get the feature's names. -1 is no label."""
+    """A `ClassLabel` column holds numbers, which stay the labels and get the feature's names."""
     records = [dict(record) for record in dataset.with_format(None)]
     table = _from_records(records, "The dataset")
     for column, feature in (dataset.features or {}).items():
@@ -81,6 +84,9 @@ def _from_hugging_face(dataset: Any) -> Table:
             names = {str(number): name for number, name in enumerate(item_feature.names)}
             table.value_names[table.header.index(column)] = names
             for record in records:
-                if record[column] == -1:
+                cell = record[column]
+                if isinstance(cell, list):
+                    record[column] = [number for number in cell if number != _NO_LABEL]
+                elif cell == _NO_LABEL:
                     record[column] = None
     return table

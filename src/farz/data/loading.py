@@ -1,7 +1,7 @@
 """Make examples from whatever a user passes as data."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from numbers import Integral
 from pathlib import Path
@@ -21,6 +21,8 @@ from farz.text import template
 
 Data = Any
 """A path, a pandas or Polars frame, a Hugging Face dataset, a list of dicts or a list of `Example`."""
+_MAX_ROW_CELLS = 1000
+"""A longer pandas Series is a column, and its index is not worth searching for column names."""
 
 
 def load_examples(data: Data, columns: Columns | None = None, labelled: bool = True) -> Examples:
@@ -36,10 +38,12 @@ def load_examples(data: Data, columns: Columns | None = None, labelled: bool = T
     return examples
 
 
-def load_inputs(data: Data, columns: Columns) -> tuple[Texts, Sequence[Id]]:
-    """The texts and ids in what `predict` was given: any table, one text, or several texts."""
+def load_inputs(data: Data, columns: Columns) -> Examples:
+    """Unlabelled examples from any table, one row, one text or several texts."""
     if isinstance(data, Example) or (isinstance(data, str) and not _is_file_name(data)):
         data = [data]
+    elif hasattr(data, "_asdict") and not is_table(data):  # a row of pandas' `itertuples`
+        data = [data._asdict()]
     elif _is_pandas_row(data, columns):
         data = [data.to_dict()]
     elif is_sequence(data) and not is_table(data):
@@ -47,22 +51,22 @@ def load_inputs(data: Data, columns: Columns) -> tuple[Texts, Sequence[Id]]:
     if isinstance(data, list) and not (data and isinstance(data[0], Mapping | Example)):
         data = Texts.parse(data)
     if isinstance(data, Texts):
-        return data, range(len(data))
-    examples = load_examples(data, columns, labelled=False)
-    return examples.texts, examples.ids
+        n_rows = len(data)
+        return Examples("The list", data, [*range(n_rows)], [()] * n_rows, [None] * n_rows, [None] * n_rows)
+    return load_examples(data, columns, labelled=False)
 
 
 def _is_file_name(text: str) -> bool:
     """Whether a string names a table. One word with a table's ending does, so that a mistyped path is an error."""
-    return Path(text).suffix.lower() in READERS and (len(text.split()) == 1 or os.path.isfile(text))
+    is_one_word = len(text.split()) == 1 and "://" not in text
+    return Path(text).suffix.lower() in READERS and (is_one_word or os.path.isfile(text))
 
 
 def _is_pandas_row(data: Any, columns: Columns) -> bool:
     """`frame.iloc[0]` is a Series like a column is, but its index holds the column names."""
-    if not hasattr(type(data), "iloc") or is_table(data):
+    if not hasattr(type(data), "iloc") or is_table(data) or len(data) > _MAX_ROW_CELLS:
         return False
-    most_columns = 1000  # a longer Series is a column, and not worth searching
-    return len(data) <= most_columns and columns.names_text([name for name in data.index if isinstance(name, str)])
+    return columns.likeness([name for name in data.index if isinstance(name, str)]) > 0
 
 
 def example_batches(
@@ -88,7 +92,10 @@ def _from_rows(rows: list[tuple[int, Row]], positions: dict[str, int], table: Ta
     text_at, answer_at = positions["text"], positions.get("answer")
     cells = ((number, row[text_at], "" if answer_at is None else row[answer_at]) for number, row in rows)
     ids: list[Id] = column("id", as_id, None) if "id" in positions else [*range(first_id, first_id + len(rows))]
-    labels, label_names = column("label", _labels, ()), column("name", tidy, None)
+    labels, label_names = (
+        _label_column(column("label", lambda cell: cell, None), table.source),
+        column("name", tidy, None),
+    )
     if "name" not in positions and (name_of := table.value_names.get(positions.get("label", -1))):
         label_names = [name_of.get(row_labels[0]) if row_labels else None for row_labels in labels]
     texts = Texts(*_questions_and_answers(cells, table.source))
@@ -99,14 +106,14 @@ def _from_objects(examples: list[Example], labelled: bool) -> Examples:
     source = "The list"
     cells = ((number, example.question, example.answer) for number, example in enumerate(examples))
     context = {
-        name: np.fromiter((example.context.get(name) for example in examples), object, len(examples))
-        for name in dict.fromkeys(name for example in examples for name in example.context)
+        name: np.fromiter(((example.context or {}).get(name) for example in examples), object, len(examples))
+        for name in dict.fromkeys(name for example in examples for name in example.context or ())
     }
     return Examples(
         source,
         Texts(*_questions_and_answers(cells, source), context),
         ids=[number if example.id is None else as_id(example.id) for number, example in enumerate(examples)],
-        labels=[_labels(example.labels) if labelled else () for example in examples],
+        labels=_label_column([example.labels if labelled else None for example in examples], source),
         label_names=[None] * len(examples),
         groups=[tidy(example.group) for example in examples],
     )
@@ -127,9 +134,24 @@ def _questions_and_answers(cells: Iterable[tuple[int, Any, Any]], source: str) -
     return questions, answers
 
 
+def _label_column(cells: list[Any], source: str) -> list[tuple[str, ...]]:
+    cells_given = [cell for cell in cells if cell is not None]
+    collections = [cell for cell in cells_given if not isinstance(cell, str) and is_sequence(cell)]
+    are_equally_long = len(collections) == len(cells_given) and len({len(cell) for cell in collections}) == 1
+    is_multi_hot = are_equally_long and all(
+        len(cell) > 1 and all(item in (0, 1) for item in cell) for cell in collections
+    )
+    if is_multi_hot or any(isinstance(cell, Mapping) for cell in collections):
+        raise DataError(
+            f"{source}: a label must be a class or a list of classes, such as ['skin', 'eyes'], and not a dict or a "
+            "row of zeros and ones. Convert the column."
+        )
+    return [_labels(cell) for cell in cells]
+
+
 def _labels(cell: Any) -> tuple[str, ...]:
     """The labels in a cell, which holds one or a list of them."""
-    if isinstance(cell, str) or not is_sequence(cell):
+    if isinstance(cell, str | None) or not is_sequence(cell):
         label = tidy(cell)
         return () if label is None else (label,)
     return tuple(dict.fromkeys(label for item in cell for label in _labels(item)))

@@ -1,5 +1,6 @@
 """Vectors that the user brings, as a function or as an array, and how they are joined to texts."""
 
+import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -12,8 +13,6 @@ from farz.data.loading import Data, load_inputs
 from farz.data.texts import Texts
 from farz.errors import DataError
 
-OWN_VECTORS = "farz.vectors"
-"""The name of the context in which the vectors reach a representation."""
 _SAME_VECTOR_TOLERANCE = 0.05
 """How far, as a share of their length, two vectors of one text may differ. Encoders in half precision vary a little."""
 
@@ -31,9 +30,9 @@ class PrecomputedVectors:
     """
 
     def __init__(self, texts: Data, vectors: Any) -> None:
-        parsed, _ = load_inputs(texts, Columns())
+        parsed = load_inputs(texts, Columns()).texts
         self._vectors = _checked(vectors, len(parsed))
-        self._row_of: dict[tuple[str, str], int] = {}
+        self._row_of: dict[bytes, int] = {}
         first_rows = [self._row_of.setdefault(key, row) for row, key in enumerate(_keys(parsed))]
         distances = np.linalg.norm(self._vectors - self._vectors[first_rows], axis=1)
         differs = distances > _SAME_VECTOR_TOLERANCE * np.linalg.norm(self._vectors, axis=1)
@@ -47,10 +46,10 @@ class PrecomputedVectors:
         rows = np.array([self._row_of.get(key, -1) for key in _keys(texts)], np.int64)
         if n_missing := int(((rows < 0) & ~optional).sum()):
             raise DataError(
-                f"No precomputed vector was given for {n_missing} of the texts that are needed. farz also reads the "
-                "rows of a dev file, each answered question without its answer, and in explanations each text "
-                "without some of its words. Pass a function as `vectors`, or list those texts too in "
-                "farz.PrecomputedVectors(texts, vectors)."
+                f"No precomputed vector was given for {n_missing} of the texts that are needed. Pass these rows' array "
+                "as `vectors`. If you did, then farz needs more: the rows of a dev or test table, each answered "
+                "question without its answer, or for an explanation each text without some of its words. "
+                "Pass a function, or list those texts too in farz.PrecomputedVectors(texts, vectors)."
             )
         return self._vectors[rows] * (rows >= 0)[:, None]
 
@@ -61,13 +60,11 @@ class VectorFunction:
 
     def vectors_of(self, texts: Texts, optional: Array) -> Array:
         """The function may call a remote service, so it gets contact details masked, and no empty text."""
-        rows = np.flatnonzero(texts.word_counts)
-        given = [texts.normaliser.mask(texts.text(row)) for row in rows.tolist()] or [
-            "?"
-        ]  # to learn the vectors' width
+        rows = np.flatnonzero(texts.word_counts).tolist()
+        given = [texts.normaliser.mask(texts.text(row)) for row in rows]
         computed = _checked(self.function(given), len(given))
         vectors = np.zeros((len(texts), computed.shape[1]), np.float32)
-        vectors[rows] = computed[: len(rows)]
+        vectors[rows] = computed
         return vectors
 
 
@@ -85,20 +82,26 @@ def vector_source(vectors: OwnVectors, texts: Texts | None = None) -> VectorSour
     return PrecomputedVectors(texts, vectors)
 
 
-def with_own_vectors(texts: Texts, source: VectorSource, optional_rows: Array | None = None) -> Texts:
-    """The texts with their vectors as context. A row without words, or an optional one without a vector, gets zeros."""
+def attach_vectors(texts: Texts, source: VectorSource, optional_rows: Array | None = None) -> Texts:
+    """The texts with their vectors. A row without words, or an optional one without a vector, gets zeros."""
     is_empty = texts.word_counts == 0
+    if is_empty.all():
+        return texts.with_own_vectors(np.zeros((len(texts), 0), np.float32))  # there is nothing to tell their width
     optional = is_empty.copy()
     if optional_rows is not None:
         optional[optional_rows] = True
-    return texts.with_context(OWN_VECTORS, source.vectors_of(texts, optional) * ~is_empty[:, None])
+    return texts.with_own_vectors(source.vectors_of(texts, optional) * ~is_empty[:, None])
 
 
-def _keys(texts: Texts) -> Iterable[tuple[str, str]]:
-    return zip(texts.questions, texts.answers, strict=True)
+def _keys(texts: Texts) -> Iterable[bytes]:
+    """Hashes, so that a model that is pickled with its vectors still holds no text."""
+    for row in zip(texts.questions, texts.answers, strict=True):
+        yield hashlib.blake2b(repr(row).encode(errors="replace"), digest_size=16).digest()
 
 
 def _checked(vectors: Any, n_texts: int) -> Array:
+    if hasattr(vectors, "to_list"):  # a frame's column that holds an array in each cell
+        vectors = vectors.to_list()
     try:
         array = np.asarray(vectors.toarray() if hasattr(vectors, "toarray") else vectors, np.float32)
     except (TypeError, ValueError):

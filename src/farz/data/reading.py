@@ -24,7 +24,9 @@ def open_table(data: Any, columns: Columns) -> Table:
     if not isinstance(data, str | os.PathLike):
         return table_in_memory(data)
     path = Path(data)
-    if not path.is_file():
+    if not os.path.isfile(path):
+        if len(path.name.split()) > 1 and path.suffix.lower() not in READERS:  # this may be a patient's text
+            raise DataError("The data is neither the path of a file nor a table. Check the path.")
         raise DataError(f"There is no file at {path}. Check the path.")
     if path.suffix.lower() not in READERS:
         raise DataError(f"{path.name} is not a table that farz reads. Save it as one of: {', '.join(READERS)}.")

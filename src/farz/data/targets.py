@@ -1,8 +1,9 @@
 """Examples' labels as positions in a list of classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from typing import cast
 
 import numpy as np
 
@@ -32,9 +33,14 @@ class Targets:
         return len(self.y)
 
     @cached_property
+    def first_entries(self) -> Array:
+        """Where each example's entries start. Every example must have a label."""
+        return offsets_of(np.bincount(self.examples))[:-1]
+
+    @cached_property
     def first(self) -> Array:
-        """Each example's first class, under which scores count it. Every example must have a label."""
-        return self.y[offsets_of(np.bincount(self.examples))[:-1]]
+        """Each example's first class, under which scores count it."""
+        return self.y[self.first_entries]
 
     def any_label(self, holds: Array) -> Array:
         """For each example, whether something `holds` for one of its entries."""
@@ -52,6 +58,15 @@ def extend_classes(classes: Classes, examples: Examples) -> Classes:
     return classes.extended([*chain.from_iterable(examples.labels)], names)
 
 
+def _go_by_name(examples: Examples, known: Classes) -> bool:
+    """Whether the examples' labels are codes, and their names are the labels that the classes have."""
+    names = set(examples.label_names)
+    if None in names or any(len(labels) > 1 for labels in examples.labels):
+        return False
+    labels = set(chain.from_iterable(examples.labels))
+    return not names.isdisjoint(known.labels) and (known.positions(labels) < 0).all().item()
+
+
 @dataclass(frozen=True)
 class Labelled:
     """Examples that all have a label, with the classes that their targets refer to."""
@@ -63,6 +78,8 @@ class Labelled:
     @classmethod
     def of(cls, examples: Examples, known: Classes | None = None) -> "Labelled":
         """The `known` classes keep their positions, and any others come after them."""
+        if known and _go_by_name(examples, known):
+            examples = replace(examples, labels=[(name,) for name in cast(list[str], examples.label_names)])
         classes = extend_classes(known or Classes([], []), examples)
         return cls(examples, classes, Targets.of(examples, classes))
 

@@ -1,12 +1,13 @@
 """The input side of examples: questions, each with an optional answer and optional context."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, time, timedelta
 from functools import cached_property
 from itertools import chain
 from numbers import Number
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -34,10 +35,16 @@ def is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ in ("NAType", "NaTType") or bool(value != value)
 
 
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
+
+
 def cell_text(value: Any, where: str) -> str:
     """A cell as text. A row or any other object is refused: its printed form could carry a label into the input."""
     if isinstance(value, str):
         return value
+    if hasattr(value, "as_py"):  # a cell of an Arrow column
+        return cell_text(value.as_py(), where)
     if isinstance(value, list | tuple | np.ndarray) and len(value) == 1:  # a row of a table with one column
         return cell_text(value[0], where)
     if not isinstance(value, Iterable):
@@ -61,6 +68,8 @@ class Texts:
     context: Mapping[str, Array] = field(default_factory=dict)
     """Further inputs by name, such as an age, each with one entry for each row."""
     normaliser: Normaliser = field(default_factory=latest)
+    own_vectors: Array | None = None
+    """The vectors that the user brought for these rows, once they are attached."""
 
     @classmethod
     def parse(cls, texts: Iterable[Any]) -> "Texts":
@@ -79,11 +88,16 @@ class Texts:
         return len(self.questions)
 
     def __add__(self, other: "Texts") -> "Texts":
+        if not len(other):
+            return self
         context = {
             name: np.concatenate([self.context_values(name), other.context_values(name)])
             for name in {**self.context, **other.context}
         }
-        joined = Texts(self.questions + other.questions, self.answers + other.answers, context, self.normaliser)
+        vectors = None if self.own_vectors is None else np.vstack([self.own_vectors, cast(Array, other.own_vectors)])
+        joined = Texts(
+            self.questions + other.questions, self.answers + other.answers, context, self.normaliser, vectors
+        )
         if self._has_words:
             joined._set_words(self.words + other.normalised_by(self.normaliser).words)
         return joined
@@ -102,8 +116,8 @@ class Texts:
         """One kind of context for each row, with None where it was not given."""
         return self.context[name] if name in self.context else np.full(len(self), None)
 
-    def with_context(self, name: str, values: Array) -> "Texts":
-        extended = replace(self, context={**self.context, name: values})
+    def with_own_vectors(self, vectors: Array) -> "Texts":
+        extended = replace(self, own_vectors=vectors)
         if self._has_words:
             extended._set_words(self.words)
         return extended
@@ -147,8 +161,16 @@ class Texts:
 
     @property
     def keys(self) -> Array:
-        """A hash of each normalised row. Without an answer it equals the question's."""
-        return self._hashes[0::2] + scramble(self._hashes[1::2])
+        """A hash of each normalised row, which identifies a case. Without answer and context it is the question's."""
+        return self._hashes[0::2] + scramble(self._hashes[1::2]) + self._context_hashes
+
+    @cached_property
+    def _context_hashes(self) -> Array:
+        hashes = np.zeros(len(self), np.uint64)
+        for name, values in self.context.items():
+            digests = (bytes(8) if value is None else _digest(f"{name}={value}") for value in values)
+            hashes += np.frombuffer(b"".join(digests), "<u8")
+        return hashes
 
     @property
     def repeat_keys(self) -> Array:
@@ -162,7 +184,8 @@ class Texts:
         questions = [self.questions[row] for row in numbers]
         answers = ["" if cut else self.answers[row] for row, cut in zip(numbers, is_cut.tolist(), strict=True)]
         context = {name: values[rows] for name, values in self.context.items()}
-        taken = Texts(questions, answers, context, self.normaliser)
+        vectors = None if self.own_vectors is None else self.own_vectors[rows]
+        taken = Texts(questions, answers, context, self.normaliser, vectors)
         if self._has_words:
             sequences = np.column_stack([2 * rows, 2 * rows + 1]).ravel()
             emptied = np.column_stack([np.zeros(len(rows), bool), is_cut]).ravel()

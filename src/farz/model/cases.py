@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from farz.arrays import Array, last_index_of
+from farz.arrays import Array, index_of
 from farz.data.examples import Examples, Id
 from farz.data.targets import Targets
 from farz.data.texts import Texts
@@ -65,8 +65,8 @@ class Cases:
         keys, y = self._added
         if not len(keys):
             return None
-        latest = last_index_of(texts.keys, keys)
-        return np.where(latest >= 0, y[latest], NO_CLASS)
+        cases = index_of(texts.keys, keys)
+        return np.where(cases >= 0, y[cases], NO_CLASS)
 
 
 def _as_bytes(ids: Sequence[Id]) -> Array:

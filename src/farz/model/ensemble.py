@@ -103,6 +103,20 @@ def checked_vectors(representation: str, vectors: object, n_texts: int) -> Vecto
     return vectors
 
 
+def checked_head(member: str, method: str, head: object) -> Head:
+    if not isinstance(head, Head):
+        raise ComponentError(f"`{method}` of the member {member!r} must return the head, not {type(head).__name__}.")
+    return head
+
+
+def check_class_count(member: str, scores: Array, n_classes: int) -> None:
+    if scores.shape[1] != n_classes:
+        raise ComponentError(
+            f"The member {member!r} returned {scores.shape[1]} scores a row, for {n_classes} classes. It must return "
+            "one for each class, also where there are only two, and also for those that `partial_fit` has brought."
+        )
+
+
 def _checked_scores(member: str, head: Head, vectors: Vectors) -> Array:
     scores = np.asarray(head.scores(vectors), np.float32)
     if scores.ndim != 2 or len(scores) != len(vectors):
@@ -112,6 +126,7 @@ def _checked_scores(member: str, head: Head, vectors: Vectors) -> Array:
         )
     if not np.isfinite(scores).all():
         raise ComponentError(
-            f"The member {member!r} returned NaN or infinity. Its scores must be finite, also for a text without words."
+            f"The member {member!r} returned NaN or infinity. Its scores and its representation's vectors "
+            "must be finite, also for a text without words."
         )
     return scores

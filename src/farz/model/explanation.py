@@ -120,13 +120,14 @@ def explain(
     n_similar, columns = validate(similar, NonNegativeInt, "similar"), model.input_columns(columns)
     if cases is not None and not isinstance(cases, CaseTexts):
         cases = CaseTexts.of(model, load_examples(cases, columns, labelled=False))
-    texts, ids = load_inputs([text] if text is None or isinstance(text, str) else text, columns)
+    row = load_inputs([text] if text is None or isinstance(text, str) else text, columns)
+    texts = row.texts
     if len(texts) != 1:
         raise DataError(f"explain takes one text, not {len(texts)}. Call it for each of them.")
     output = model.output(texts)
     decisions = model.decide(output)
     predicted = int(decisions.predicted[0])
-    prediction = model.predictions(output, decisions, ids)[0].to_dict()
+    prediction = model.predictions(output, decisions, row.ids)[0].to_dict()
     if predicted == NO_CLASS:
         return Explanation(**prediction, words=[], members=[], cases=[])
     return Explanation(

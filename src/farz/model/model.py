@@ -1,17 +1,17 @@
 """A trained model, and the way from a text to a prediction: ensemble, blend, calibration, rules."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from farz.arrays import Array
+from farz.arrays import Array, padded_to
 from farz.components.base import Trait
 from farz.data.columns import Columns
 from farz.data.examples import Id
 from farz.data.loading import Data, load_inputs
-from farz.data.own_vectors import OwnVectors, VectorSource, vector_source, with_own_vectors
+from farz.data.own_vectors import OwnVectors, VectorSource, attach_vectors, vector_source
 from farz.data.texts import Texts
 from farz.errors import DataError, ModelError
 from farz.model.calibration import give_lead
@@ -115,13 +115,15 @@ class Model(ModelParts):
             columns: The names of a table's columns, where they are not the usual ones.
             vectors: For a model that was trained with your own vectors: those of these texts, or a function.
         """
-        parsed, row_ids = load_inputs(texts, self.input_columns(columns))
+        examples = load_inputs(texts, self.input_columns(columns))
+        parsed, row_ids = examples.texts, examples.ids
         if ids is not None:
             row_ids = [id.item() if isinstance(id, np.generic) else id for id in ids]
         if len(row_ids) != len(parsed):
             raise DataError(f"There are {len(row_ids)} ids for {len(parsed)} texts. Give one id for each text.")
         model = self.given_vectors(vectors, parsed)
         predictions = Predictions()
+        predictions.pandas_index = texts.index if hasattr(type(texts), "iloc") and len(texts) == len(parsed) else None
         for rows, batch in parsed.batches():
             output = model.output(batch)
             batch_ids = row_ids[rows[0] : rows[-1] + 1]
@@ -146,19 +148,25 @@ class Model(ModelParts):
 
     def attach_vectors(self, inputs: Texts, optional_rows: Array | None = None) -> Texts:
         """The inputs with the user's own vectors, if this model takes any."""
-        if not self._takes_own_vectors:
-            return inputs
-        if self.vector_source is None:
+        if self.vector_source:
+            return attach_vectors(inputs, self.vector_source, optional_rows)
+        if self.recipe.takes_own_vectors:
             raise ModelError(
                 "This model was trained with your own vectors, and needs them for every text. In Python, pass "
                 "`vectors` or call model.with_vectors(function). The farz command cannot be given a function: "
                 "write it as a representation instead, and train again."
             )
-        return with_own_vectors(inputs, self.vector_source, optional_rows)
+        return inputs
 
     @cached_property
-    def _takes_own_vectors(self) -> bool:
-        return self.recipe.takes_own_vectors
+    def learned_sizes(self) -> Array:
+        """The class sizes that the blend and the calibration go by. A row that was trained on counts after its removal
+        too, because the weights still hold it."""
+        return np.maximum(self.sizes, padded_to(self._trained_sizes, len(self.sizes)))
+
+    @property
+    def _trained_sizes(self) -> Array:
+        return next(iter(self.views.values())).trained_class_sizes
 
     def output(self, texts: Texts) -> ModelOutput:
         inputs = self.inputs(texts)
@@ -169,31 +177,37 @@ class Model(ModelParts):
             give_lead(logits, corrections)
         return ModelOutput(texts, member_scores, out_of_scope, logits, rows, corrections)
 
-    def _blended(self, member_scores: MemberScores, rows_by_view: dict[str, Array], n_rows: int) -> Array:
+    def _blended(
+        self,
+        member_scores: MemberScores,
+        rows_by_view: dict[str, Array],
+        n_rows: int,
+        switched_off: Collection[str] = (),
+    ) -> Array:
         logits = np.zeros((n_rows, len(self.classes)), np.float32)
         for view, rows in rows_by_view.items():
             view_scores = {member: scores[rows] for member, scores in member_scores.items()}
-            logits[rows] = self.views[view].logits(view_scores, self.sizes)
+            logits[rows] = self.views[view].logits(view_scores, self.learned_sizes, switched_off)
         logits[:, self._withdrawn_classes] = _WITHDRAWN_LOGIT
         return logits
 
     @cached_property
     def _withdrawn_classes(self) -> Array:
         """The added classes that have lost all their cases again."""
-        n_trained = len(next(iter(self.views.values())).trained_class_sizes)
-        added = np.arange(n_trained, len(self.classes))
+        added = np.arange(len(self._trained_sizes), len(self.classes))
         return np.setdiff1d(added, self.cases.y) if len(added) else added
 
     def without_retrieval(self, output: ModelOutput) -> ModelOutput:
-        scores = {member: output.member_scores[member] for member in self.recipe.voters_without_retrieval}
-        return replace(output, logits=self._blended(scores, output.rows_by_view, len(output.texts)), corrections=None)
+        retrieval = set(self.recipe.voters) - set(self.recipe.voters_without_retrieval)
+        logits = self._blended(output.member_scores, output.rows_by_view, len(output.texts), retrieval)
+        return replace(output, logits=logits, corrections=None)
 
     def decide(self, output: ModelOutput) -> Decisions:
         pieces = []
         for view, rows in output.rows_by_view.items():
             corrections = None if output.corrections is None else output.corrections[rows]
             decisions = self.views[view].calibration.decide(
-                output.logits[rows], output.out_of_scope[rows], self.sizes, self.policy, corrections
+                output.logits[rows], output.out_of_scope[rows], self.learned_sizes, self.policy, corrections
             )
             pieces.append((rows, decisions))
         return self.apply_rules(Decisions.assemble(pieces, len(output.texts), len(self.classes)), output.texts)

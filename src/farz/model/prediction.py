@@ -40,6 +40,20 @@ class Prediction:
 class Predictions(Tabular, list[Prediction]):
     """A list of predictions that displays as a table."""
 
+    pandas_index: Any = None
+    """The index of the frame that they are for, so that `to_pandas` lines up with it."""
+
+    def __getitem__(self, position: Any) -> Any:
+        if not isinstance(position, slice):
+            return super().__getitem__(position)
+        part = Predictions(super().__getitem__(position))
+        part.pandas_index = None if self.pandas_index is None else self.pandas_index[position]
+        return part
+
+    def to_pandas(self) -> Any:
+        frame = super().to_pandas()
+        return frame if self.pandas_index is None else frame.set_axis(self.pandas_index)
+
     def main_rows(self) -> list[dict[str, Any]]:
         """As in a file of predictions, each class's probability is a column of its own."""
         rows = [prediction.to_dict() for prediction in self]

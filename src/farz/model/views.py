@@ -1,5 +1,6 @@
 """A model blends and calibrates twice, for answered texts and for bare questions. Each of the two is a view."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,8 +29,9 @@ class View:
     calibration: Calibration
     trained_class_sizes: Array
 
-    def logits(self, scores: MemberScores, class_sizes: Array) -> Array:
-        logits = log_softmax(self.blend.logits(scores, self.trained_class_sizes))
+    def logits(self, scores: MemberScores, class_sizes: Array, switched_off: Collection[str] = ()) -> Array:
+        voting = {member: member_scores for member, member_scores in scores.items() if member not in switched_off}
+        logits = log_softmax(self.blend.logits(voting, self.trained_class_sizes))
         n_trained = len(self.trained_class_sizes)
         if len(class_sizes) == n_trained:
             return logits

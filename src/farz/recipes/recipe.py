@@ -10,7 +10,6 @@ from msgspec import Meta
 from farz.components import registry
 from farz.components.base import Component, Head, HeadSettings, Representation, RepresentationSettings, Settings, Trait
 from farz.components.capabilities import SupportsFinetuning, SupportsNearestCases
-from farz.data.own_vectors import OWN_VECTORS
 from farz.errors import RecipeError, unknown_name
 from farz.settings import NonNegativeInt, PositiveInt, Share, build, expect_table
 
@@ -61,10 +60,11 @@ class Recipe:
         for name, member in self.members.items():
             if member.on not in self.representations:
                 raise unknown_name(f"representation in members.{name}.on:", member.on, self.representations)
-            for trait in self.head_class(name).needs(member) - self.traits(member.on):
+            for trait in set(self.head_class(name).needs(member)) - self.traits(member.on):
                 raise RecipeError(
                     f"members.{name}: this {member.head} head needs {trait.value}, which the representation "
-                    f"{member.on!r} does not give. Put it on another representation."
+                    f"{member.on!r} does not give. Put it on another representation, or if that one is yours "
+                    f"and does give them, return {trait} from its `traits`."
                 )
 
     def to_dict(self) -> dict[str, Any]:
@@ -77,7 +77,7 @@ class Recipe:
         return registry.representation_class(self.representations[representation].kind)
 
     def traits(self, representation: str) -> set[Trait]:
-        return self.representation_class(representation).traits(self.representations[representation])
+        return set(self.representation_class(representation).traits(self.representations[representation]))
 
     def members_on(self, representation: str) -> dict[str, HeadSettings]:
         return {name: member for name, member in self.members.items() if member.on == representation}
@@ -132,10 +132,7 @@ class Recipe:
 
     @property
     def takes_own_vectors(self) -> bool:
-        return any(
-            OWN_VECTORS in self.representation_class(name).context_needed(settings)
-            for name, settings in self.used_representations.items()
-        )
+        return any(self.representation_class(name).reads_own_vectors for name in self.used_representations)
 
     def has_setting(self, key: str) -> bool:
         return key in _tables_by_spelling(self.to_dict())

@@ -48,6 +48,7 @@ _STACKING_ITERATIONS = 300
 class BlendedView:
     blend: Blend
     added_class_blend: LearnedBlend
+    """A second blend, of only the members that `add` can teach. It is what scores a class that is added later."""
     logits: Array
     """For the held-out rows: log probabilities that the blend has not overfitted."""
 

@@ -50,10 +50,13 @@ def parse_seconds(budget: object) -> float:
 
 
 def choose_schedule(
-    finetuned: Mapping[str, Any], validation: ValidationSettings, data: TrainingData, deadline: float | None
+    finetuned: Mapping[str, Any],
+    validation: ValidationSettings,
+    data: TrainingData,
+    deadline: float | None,
+    is_optional: bool,
 ) -> Schedule | None:
     """The fullest schedule that is expected to finish in time, or None if optional fine-tuning must be left out."""
-    is_optional = any(settings.optional for settings in finetuned.values())
     max_epochs = max((settings.epochs for settings in finetuned.values()), default=0)
     if not finetuned or (deadline is None and not is_optional):
         return Schedule(validation.held_out_folds, max_epochs)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from farz.arrays import Array
+from farz.data.targets import Targets
 from farz.metrics.scores import TAIL_UNDER, macro_f1
 from farz.model.blend import log_size
 from farz.model.calibration import Calibration, TemperatureScaling, confidence_features
@@ -55,23 +56,15 @@ def calibrate_views(
     def calibrate_view(view: str) -> CalibratedView:
         scored, blend, logits = fitted.held_out[view], blends[view].blend, blends[view].logits
         scaling = fit_scaling(logits, scored.rows.y, class_mix, predicts_likeliest, seed)
-        y = credit_any_label(scored.rows.texts, scored.rows.y, scaling.apply(logits, class_sizes)[1])
         calibration = fit_calibration(
-            scaling, logits, scored.out_of_scope, fitted.ensemble.guard_inputs, y, class_mix, is_calibrated
+            scaling, logits, scored.out_of_scope, fitted.ensemble.guard_inputs, scored.targets, class_mix, is_calibrated
         )
         decisions = calibration.decide(logits, scored.out_of_scope, class_sizes, policy)
         other_scores = {member: scored.scores[member] for member in recipe.voters_without_retrieval}
         _, without_retrieval = scaling.apply(blend.logits(other_scores, class_sizes), class_sizes)
-        return CalibratedView(calibration, summarise(y, decisions, class_mix.class_weights()[y]), without_retrieval)
+        return CalibratedView(calibration, summarise(scored.targets, decisions, class_mix), without_retrieval)
 
     return map_values(calibrate_view, {view: view for view in blends})
-
-
-def credit_any_label(examples: Array, y: Array, predicted: Array) -> Array:
-    """`y`, but with the predicted class wherever that is another label of the same example."""
-    n_classes = max(y.max(initial=0), predicted.max(initial=0)) + 1
-    is_a_label = np.isin(examples * n_classes + predicted, examples * n_classes + y)
-    return np.where(is_a_label, predicted, y)
 
 
 def fit_scaling(
@@ -92,13 +85,15 @@ def fit_calibration(
     logits: Array,
     out_of_scope: Array,
     guard_inputs: Sequence[GuardInput],
-    y: Array,
+    targets: Targets,
     class_mix: ClassMix,
     is_calibrated: Array,
 ) -> Calibration:
+    """The arrays have a row for each entry of the targets. An example counts once, however many labels it has."""
+    logits, out_of_scope, y = logits[targets.first_entries], out_of_scope[targets.first_entries], targets.first
     class_sizes, row_weights = class_mix.class_sizes, class_mix.class_weights()[y]
     probabilities, predicted = scaling.apply(logits, class_sizes)
-    correct = predicted == y
+    correct = targets.credited(predicted) == y
     guard = _fit_guard(out_of_scope, guard_inputs)
     familiarity = guard.familiarity(out_of_scope)
 
@@ -134,15 +129,17 @@ def _fit_guard(features: Array, guard_inputs: Sequence[GuardInput]) -> Guard:
     return Guard(means, weights, float(max(quantile, (unknown_text - means) @ weights)))
 
 
-def summarise(y: Array, decisions: Decisions, row_weights: Array) -> HeldOutScores:
-    """The few figures that `train` prints. The weights restate the rows for another class mix."""
-    if not len(y):
+def summarise(targets: Targets, decisions: Decisions, class_mix: ClassMix) -> HeldOutScores:
+    """The few figures that `train` prints, restated for the class mix."""
+    if not len(targets):
         return HeldOutScores(rows=0)
-    correct, automatic = decisions.predicted == y, decisions.is_automatic
+    decisions, y = decisions.take(targets.first_entries), targets.first
+    predicted, row_weights = targets.credited(decisions.predicted), class_mix.class_weights()[y]
+    correct, automatic = predicted == y, decisions.is_automatic
     precision = float(np.average(correct[automatic], weights=row_weights[automatic])) if automatic.any() else None
     return HeldOutScores(
         rows=len(y),
-        macro_f1=macro_f1(y, decisions.predicted, row_weights),
+        macro_f1=macro_f1(y, predicted, row_weights),
         accuracy=float(np.average(correct, weights=row_weights)),
         automatic_share=float(np.average(automatic, weights=row_weights)),
         automatic_precision=precision,

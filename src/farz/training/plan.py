@@ -9,10 +9,10 @@ import msgspec
 
 from farz import recipes
 from farz.components import registry
-from farz.components.capabilities import SupportsNearestCases, SupportsPartialFit
+from farz.components.capabilities import SupportsNearestCases, SupportsOutOfScope, SupportsPartialFit
 from farz.errors import RecipeError
 from farz.model.out_of_scope import offered_inputs
-from farz.recipes import Recipe, RecipeLike, ValidationSettings
+from farz.recipes import Recipe, RecipeLike
 from farz.settings import PathLike
 from farz.training.budget import choose_schedule
 from farz.training.training_data import TrainingData
@@ -56,11 +56,16 @@ def requested_recipe(
 
 def _with_members_on_own_vectors(recipe: Recipe) -> Recipe:
     """A learned blend can weigh cosines. Any other takes probabilities, and gets one logistic regression."""
-    members: dict[str, Any] = {f"{_OWN_VECTORS}-linear": {"head": "linear", "on": _OWN_VECTORS, "solver": "logistic"}}
+    if recipe.blend.alpha:
+        raise RecipeError(
+            f"{recipe.name} mixes exactly two members, so your vectors cannot join it. Use another recipe."
+        )
+    name = _free_name(_OWN_VECTORS, recipe)
+    members: dict[str, Any] = {f"{name}-linear": {"head": "linear", "on": name, "solver": "logistic"}}
     if recipe.blend.method == "learned":
-        members = {f"{_OWN_VECTORS}-{head}": {"head": head, "on": _OWN_VECTORS} for head in _OWN_VECTOR_HEADS}
+        members = {f"{name}-{head}": {"head": head, "on": name} for head in _OWN_VECTOR_HEADS}
     table = recipe.to_dict()
-    table["representations"][_OWN_VECTORS] = {"kind": "supplied"}
+    table["representations"][name] = {"kind": "supplied"}
     table["members"] |= members
     return Recipe.from_dict(table)
 
@@ -75,14 +80,8 @@ def make_plan(requested: Recipe, data: TrainingData, deadline: float | None) -> 
     }
     finetuned = {name: representations[name] for name in requested.finetuned}
 
-    fallback = None
-    if optional := {name: settings for name, settings in finetuned.items() if settings.optional}:
-        classes: dict[str, Any] = {name: requested.representation_class(name) for name in optional}
-        frozen = {name: classes[name].without_finetuning(settings) for name, settings in optional.items()}
-        every_fold = msgspec.structs.replace(requested.validation, held_out_folds=0)
-        fallback = _complete_recipe(requested, representations | frozen, every_fold)
-
-    schedule = choose_schedule(finetuned, requested.validation, data, deadline)
+    fallback = _frozen_recipe(requested, representations)
+    schedule = choose_schedule(finetuned, requested.validation, data, deadline, is_optional=fallback is not None)
     if schedule is None:
         assert fallback is not None, "a fine-tuning that neither fits the budget nor is optional has been refused"
         return Plan(fallback, None)
@@ -91,32 +90,54 @@ def make_plan(requested: Recipe, data: TrainingData, deadline: float | None) -> 
         for name, settings in finetuned.items()
     }
     validation = msgspec.structs.replace(requested.validation, held_out_folds=schedule.held_out_folds)
-    return Plan(_complete_recipe(requested, representations | scheduled, validation), fallback)
+    planned = replace(requested, representations=representations | scheduled, validation=validation)
+    return Plan(_with_support(planned), fallback)
 
 
-def _complete_recipe(requested: Recipe, representations: dict[str, Any], validation: ValidationSettings) -> Recipe:
-    """The requested members that can work on these representations, and the support members if they are needed."""
-    members = {}
-    for name, member in requested.members.items():
-        settings = representations[member.on]
-        if requested.head_class(name).needs(member) <= registry.representation_class(settings.kind).traits(settings):
-            members[name] = member
-    if not _supports_every_command(requested):
-        # These members have no vote. They serve the out-of-scope guard, `explain` and `add`.
-        representations = representations | {_SUPPORT: registry.representation_class("ngrams").Settings()}
-        for head in _SUPPORT_HEADS:
-            members[f"{_SUPPORT}-{head}"] = registry.head_class(head).Settings(head=head, on=_SUPPORT, weight=0.0)
-    return replace(requested, representations=representations, members=members, validation=validation)
+def _frozen_recipe(requested: Recipe, representations: dict[str, Any]) -> Recipe | None:
+    """The recipe with its optional fine-tunings left out, and with them the members that need one.
+
+    It is None if nothing is optional, or if the recipe cannot do without those members.
+    """
+    classes: dict[str, Any] = {name: requested.representation_class(name) for name in requested.finetuned}
+    optional = [name for name in classes if representations[name].optional]
+    frozen = {name: classes[name].without_finetuning(representations[name]) for name in optional}
+    members = dict(requested.members)
+    for name, settings in frozen.items():
+        traits = registry.representation_class(settings.kind).traits(settings)
+        for member, member_settings in requested.members_on(name).items():
+            if not set(requested.head_class(member).needs(member_settings)).issubset(traits):
+                del members[member]
+    voters = members.keys() & requested.voters
+    if not frozen or not voters or (requested.blend.alpha and len(voters) != 2):
+        return None
+    every_fold = msgspec.structs.replace(requested.validation, held_out_folds=0)
+    return _with_support(
+        replace(requested, representations=representations | frozen, members=members, validation=every_fold)
+    )
 
 
-def _supports_every_command(recipe: Recipe) -> bool:
-    """Whether some member keeps cases, takes in new ones, and helps its representation to spot unfamiliar texts."""
-    for representation in recipe.used_representations:
-        sources = {guard_input.member for guard_input in offered_inputs(recipe, representation)}
-        heads = [recipe.head_class(member) for member in sources if member is not None]
-        has_memory = any(
-            issubclass(head, SupportsNearestCases) and issubclass(head, SupportsPartialFit) for head in heads
-        )
-        if has_memory and None in sources:
-            return True
-    return False
+def _with_support(recipe: Recipe) -> Recipe:
+    """The recipe, with members that have no vote and serve the guard, `explain` and `add`, if it lacks such."""
+    if any(_serves_every_command(recipe, name) for name in recipe.used_representations):
+        return recipe
+    name = _free_name(_SUPPORT, recipe)
+    members = {
+        f"{name}-{head}": registry.head_class(head).Settings(head=head, on=name, weight=0.0) for head in _SUPPORT_HEADS
+    }
+    representations = recipe.used_representations | {name: registry.representation_class("ngrams").Settings()}
+    return replace(recipe, representations=representations, members=recipe.members | members)
+
+
+def _serves_every_command(recipe: Recipe, representation: str) -> bool:
+    """Whether it measures out-of-scope features, and has a head that does too, keeps cases and takes in new ones."""
+    if not issubclass(recipe.representation_class(representation), SupportsOutOfScope):
+        return False
+    heads = [recipe.head_class(given.member) for given in offered_inputs(recipe, representation) if given.member]
+    return any(issubclass(head, SupportsNearestCases) and issubclass(head, SupportsPartialFit) for head in heads)
+
+
+def _free_name(name: str, recipe: Recipe) -> str:
+    while name in recipe.representations or any(member.startswith(f"{name}-") for member in recipe.members):
+        name += "_"
+    return name

@@ -16,7 +16,7 @@ from farz.model.model import Model
 from farz.model.record import HeldOutScores, UpdateRecord
 from farz.model.thresholds import MIN_CALIBRATION_ROWS
 from farz.model.views import ANSWERED, QUESTION
-from farz.training.calibrate import credit_any_label, fit_calibration, fit_scaling, summarise
+from farz.training.calibrate import fit_calibration, fit_scaling, summarise
 from farz.training.priors import ClassMix
 from farz.training.training_data import usable_examples
 from farz.training.update import updated
@@ -52,9 +52,8 @@ def calibrate(model: Model, data: Data, columns: Columns | None = None, *, vecto
 
     scorer, views, scores = model.given_vectors(vectors, given.texts), dict(model.views), {}
     for name, view in model.views.items():
-        in_view, keys = (
-            (texts.has_answer, texts.keys) if name == ANSWERED else (texts.has_question, texts.question_keys)
-        )
+        in_view = texts.has_answer if name == ANSWERED else texts.has_question
+        keys = texts.keys if name == ANSWERED else texts.without_answers().keys
         is_used = _first_of_each(keys, among=in_view & ~is_seen)  # a repeat is no further evidence
         if is_used.sum() < MIN_CALIBRATION_ROWS:
             log.info("The %s view keeps its calibration: the sample has %d rows for it.", name, is_used.sum())
@@ -84,16 +83,15 @@ def _recalibrated(model: Model, view: str, sample: Labelled) -> tuple[Calibratio
     logits = np.vstack([output.logits for output in outputs])
     out_of_scope = np.vstack([output.out_of_scope for output in outputs])
 
-    # The sample is the traffic, so its rows count as they are. A class may have lost all its cases.
-    class_mix = ClassMix.of("train", model.classes, np.maximum(model.sizes, 1))
+    # The sample is the traffic, so its rows count as they are. An added class may have lost all its cases.
+    class_mix = ClassMix.of("train", model.classes, np.maximum(model.learned_sizes, 1))
     # Where the scaling chooses the label, it is kept, so that calibrating never changes a label.
     scaling = before.scaling
     if not scaling.predicts_likeliest:
         scaling = fit_scaling(logits, targets.y, class_mix, predicts_likeliest=False, seed=0)
-    y = credit_any_label(targets.examples, targets.y, scaling.apply(logits, model.sizes)[1])
     is_calibrated = padded_to(before.is_calibrated, len(model.classes))
     is_calibrated |= sample.class_sizes >= ROWS_TO_CALIBRATE_A_CLASS
     guard_inputs = model.ensemble.guard_inputs
-    calibration = fit_calibration(scaling, logits, out_of_scope, guard_inputs, y, class_mix, is_calibrated)
-    decisions = calibration.decide(logits, out_of_scope, model.sizes, model.policy)
-    return calibration, summarise(y, decisions, np.ones(len(y)))
+    calibration = fit_calibration(scaling, logits, out_of_scope, guard_inputs, targets, class_mix, is_calibrated)
+    decisions = calibration.decide(logits, out_of_scope, model.learned_sizes, model.policy)
+    return calibration, summarise(targets, decisions, class_mix)

@@ -8,7 +8,7 @@ import numpy as np
 from farz.arrays import Array
 from farz.components.base import NOT_A_CASE
 from farz.data.folds import NEVER_HELD_OUT, assign_folds, group_numbers
-from farz.data.own_vectors import with_own_vectors
+from farz.data.own_vectors import attach_vectors
 from farz.data.targets import Labelled
 from farz.data.texts import Texts
 from farz.recipes import ValidationSettings
@@ -22,7 +22,7 @@ _HELD_OUT_SLACK = 1.5
 class Rows:
     """Some labelled rows. An example with two labels is two rows with the same text."""
 
-    texts: Array
+    positions: Array
     """Where each row's text is in `Split.texts`."""
     y: Array
     groups: Array
@@ -81,7 +81,7 @@ class _TextPool:
         return np.arange(start, start + len(texts))
 
     def joined(self) -> Texts:
-        return sum(filter(len, self.blocks[1:]), start=self.blocks[0])
+        return sum(self.blocks[1:], start=self.blocks[0])
 
 
 def split_rows(data: TrainingData, validation: ValidationSettings) -> Split:
@@ -90,30 +90,28 @@ def split_rows(data: TrainingData, validation: ValidationSettings) -> Split:
     # The rows that may be held out are the dev file's, as one fold, or else the training rows themselves.
     if data.dev:
         source = data.dev
-        candidates = _example_rows(source, pool, first_group=training.groups.max() + 1, are_cases=False)
-        fold_of_candidate = np.zeros(len(candidates), int)
+        testable = _example_rows(source, pool, first_group=training.groups.max() + 1, are_cases=False)
+        fold_of_row = np.zeros(len(testable), int)
     else:
-        source, candidates = data.training, training
-        fold_of_candidate = _held_out_folds(training, validation, data.seed)
+        source, testable = data.training, training
+        fold_of_row = _held_out_folds(training, validation, data.seed)
 
     texts = source.examples.texts
-    needs_bare = (texts.has_answer & texts.has_question)[source.targets.examples] & (
-        fold_of_candidate != NEVER_HELD_OUT
-    )
-    bare = _bare_rows(candidates.where(needs_bare), texts, source.targets.examples[needs_bare], pool)
-    class_names = _class_name_rows(data.class_names, pool, first_group=candidates.groups.max() + 1)
+    needs_bare = (texts.has_answer & texts.has_question)[source.targets.examples] & (fold_of_row != NEVER_HELD_OUT)
+    bare = _bare_rows(testable.where(needs_bare), texts, source.targets.examples[needs_bare], pool)
+    class_names = _class_name_rows(data.class_names, pool, first_group=testable.groups.max() + 1)
 
     folds = [
         Fold(
-            training if data.dev else training.where(fold_of_candidate != fold),
-            candidates.where(fold_of_candidate == fold),
-            bare.where(fold_of_candidate[needs_bare] == fold),
+            training if data.dev else training.where(fold_of_row != fold),
+            testable.where(fold_of_row == fold),
+            bare.where(fold_of_row[needs_bare] == fold),
         )
-        for fold in np.setdiff1d(fold_of_candidate, [NEVER_HELD_OUT])
+        for fold in np.setdiff1d(fold_of_row, [NEVER_HELD_OUT])
     ]
     all_texts = pool.joined()
     if data.vector_source:
-        all_texts = with_own_vectors(all_texts, data.vector_source, optional_rows=class_names.texts)
+        all_texts = attach_vectors(all_texts, data.vector_source, optional_rows=class_names.positions)
     return Split(all_texts, training, class_names, folds)
 
 
@@ -139,7 +137,7 @@ def _held_out_folds(rows: Rows, validation: ValidationSettings, seed: int) -> Ar
 def _example_rows(labelled: Labelled, pool: _TextPool, first_group: int, are_cases: bool) -> Rows:
     examples, targets = labelled.examples, labelled.targets
     return Rows(
-        texts=pool.add(examples.texts)[targets.examples],
+        positions=pool.add(examples.texts)[targets.examples],
         y=targets.y,
         groups=first_group + group_numbers(examples.texts, examples.groups)[targets.examples],
         cases=np.arange(len(targets)) if are_cases else np.full(len(targets), NOT_A_CASE),

@@ -13,6 +13,7 @@ Steps 4 and 5 run once for each view: for answered texts, and for bare questions
 import logging
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -37,7 +38,7 @@ from farz.training.plan import make_plan, requested_recipe
 from farz.training.priors import ClassMix
 from farz.training.split import split_rows
 from farz.training.training_data import TrainingData, load_training_data
-from farz.workers import Local, connect
+from farz.workers import Workers, connect
 
 log = logging.getLogger(__name__)
 DEFAULT_SEED = 42
@@ -88,13 +89,13 @@ def train(
     # Whatever can be refused is refused before the slow work starts.
     deadline = None if time_budget is None else time.monotonic() + parse_seconds(time_budget)
     seed = validate(seed, Seed, "The seed")
-    targets = Policy(precision, coverage)
+    policy = Policy(precision, coverage)
     # A cluster's workers do not share this machine's disk.
     checkpoint_folder = expect_path(checkpoints, "checkpoints").absolute() if checkpoints and not cluster else None
     requested = requested_recipe(recipe, encoder, settings, with_own_vectors=vectors is not None)
     training_data = load_training_data(data, dev, columns, descriptions, vectors, seed, checkpoint_folder)
     class_mix = ClassMix.of(priors, training_data.classes, training_data.class_sizes)
-    policy = Policy(targets.precision, targets.coverage, load_rules(rules, training_data.classes))
+    policy = replace(policy, rules=load_rules(rules, training_data.classes))
     n_rows, n_classes = training_data.record["rows"], len(training_data.classes)
     log.info("Training %s on %s rows in %d classes.", requested.name, f"{n_rows:,}", n_classes)
 
@@ -109,7 +110,7 @@ def train(
         return _fit(plan.fallback, training_data, class_mix, policy, workers)
 
 
-def _fit(recipe: Recipe, data: TrainingData, class_mix: ClassMix, policy: Policy, workers: Local) -> Model:
+def _fit(recipe: Recipe, data: TrainingData, class_mix: ClassMix, policy: Policy, workers: Workers) -> Model:
     """The four steps that follow the plan. The recipe no longer changes."""
     split = split_rows(data, recipe.validation)
     fitted = cross_fit(recipe, data, split, workers)

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 from farz.arrays import Array
 from farz.data.columns import Columns
 from farz.data.examples import Examples, SkippedRows
-from farz.data.labels import Classes, near_identical
+from farz.data.labels import Classes, Label, near_identical
 from farz.data.loading import Data, load_examples
 from farz.data.own_vectors import OwnVectors, VectorSource, vector_source
 from farz.data.targets import Labelled, Targets
@@ -109,15 +110,16 @@ def trainable(examples: Examples) -> Labelled:
             f"{examples.source} has {n_classes:,} different labels in {len(examples):,} rows, so they look like ids "
             "or free text. Choose the column with --label-column."
         )
-    _refuse_sentences(examples)
+    refuse_sentences(examples)
     for alike in near_identical(labelled.classes.labels):
         log.warning("These labels look alike and are trained as separate classes: %s.", ", ".join(map(repr, alike)))
     return labelled
 
 
-def _refuse_sentences(examples: Examples) -> None:
+def refuse_sentences(examples: Examples, known_labels: Sequence[Label] = ()) -> None:
     """An unquoted comma spills half a question into the label column, and labels are saved in the model."""
     counts = Counter(chain.from_iterable(examples.labels))
+    counts.update(2 * [str(label) for label in known_labels])  # these count as usual
     usual_lengths = [len(label.split()) for label, count in counts.items() if count > 1]
     if not usual_lengths:
         return

@@ -1,5 +1,6 @@
 """Add cases to a trained model and remove them, without its training file."""
 
+import copy
 import logging
 from collections import defaultdict
 from dataclasses import replace
@@ -8,22 +9,22 @@ from typing import Any
 import numpy as np
 
 from farz.arrays import Array, index_of, last_index_of
-from farz.components.base import NOT_A_CASE, HeadData
+from farz.components.base import NOT_A_CASE, Head, HeadData
 from farz.components.capabilities import SupportsNearestCases, SupportsNewFeatures, SupportsPartialFit, SupportsUndo
 from farz.data.columns import Columns
 from farz.data.folds import group_numbers
 from farz.data.labels import near_identical
-from farz.data.loading import Data, load_examples
+from farz.data.loading import Data, load_examples, load_inputs
 from farz.data.own_vectors import OwnVectors
 from farz.data.targets import Labelled
 from farz.data.texts import Texts
 from farz.errors import DataError
 from farz.model.cases import Cases
-from farz.model.ensemble import Branch
+from farz.model.ensemble import Branch, check_class_count, checked_head
 from farz.model.model import Model
 from farz.model.record import UpdateRecord
 from farz.training.descriptions import class_name_texts
-from farz.training.training_data import usable_examples
+from farz.training.training_data import refuse_sentences, usable_examples
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +44,7 @@ def add(
     given = load_examples(data, columns)
     examples, _ = usable_examples(given.with_texts(given.texts.normalised_by(model.normaliser)))
     labelled = Labelled.of(examples.with_texts(model.inputs(examples.texts)), model.classes)
+    refuse_sentences(labelled.examples, model.classes.labels)
     for alike in near_identical(labelled.classes.labels):
         if labelled.classes.positions(map(str, alike)).max() >= len(model.classes):
             raise DataError(
@@ -75,15 +77,16 @@ def add(
     )
 
 
-def remove(model: Model, data: Data, columns: Columns | None = None) -> Model:
+def remove(model: Model, data: Data, columns: Columns | None = None, *, vectors: OwnVectors = None) -> Model:
     """A model without these cases. The weights that training learned from them remain.
 
     Args:
         model: A trained model.
-        data: The rows, which are found by their text. A question without an answer matches it with any answer.
+        data: The rows or their texts. A question without an answer matches that question with any answer.
         columns: The names of the columns, where they are not the usual ones.
+        vectors: For a model that was trained with your own vectors: those of the added rows, to unlearn them.
     """
-    examples = load_examples(data, model.input_columns(columns), labelled=False)
+    examples = load_inputs(data, model.input_columns(columns))
     texts, cases = model.inputs(examples.texts), model.cases
     texts = texts.take(np.flatnonzero(texts.word_counts))
     # A bare question's key is its question's, so it meets its answered copy whichever side it is on.
@@ -96,7 +99,8 @@ def remove(model: Model, data: Data, columns: Columns | None = None) -> Model:
         )
     is_found = np.isin(texts.keys, np.r_[cases.keys, cases.question_keys]) | np.isin(texts.question_keys, cases.keys)
     update = UpdateRecord(removed=int(is_removed.sum()), not_found=int((~is_found).sum()))
-    return updated(_without_cases(model, is_removed, texts), update)
+    reduced = _without_cases(model.given_vectors(vectors, examples.texts), is_removed, texts)
+    return updated(reduced, update, vector_source=model.vector_source)
 
 
 def updated(model: Model, update: UpdateRecord, **changes: Any) -> Model:
@@ -139,7 +143,7 @@ def _taught_branches(model: Model, new: Labelled, class_names: Texts, n_old_clas
         if isinstance(representation, SupportsNewFeatures):
             if n_trained_features is None:
                 n_trained_features = representation.transform(class_names).n_features
-            representation = representation.with_new_features(texts, y, groups, model.sizes, class_names)
+            representation = representation.with_new_features(texts, y, groups, model.learned_sizes, class_names)
         learns_names = model.recipe.representations[branch.name].learn_names
         named = new_classes[class_names.has_question[new_classes] & learns_names]
         data = HeadData(
@@ -151,10 +155,11 @@ def _taught_branches(model: Model, new: Labelled, class_names: Texts, n_old_clas
             has_name=class_names.has_question,
             seed=model.training["seed"],
         )
-        heads = {
-            member: head.partial_fit(data) if isinstance(head, SupportsPartialFit) else head
-            for member, head in branch.heads.items()
-        }
+        heads = _changed_heads(branch, SupportsPartialFit, "partial_fit", data)
+        one_row = representation.transform(texts.take(np.arange(1)))
+        for member, head in heads.items():
+            if isinstance(head, SupportsPartialFit):
+                check_class_count(member, np.atleast_2d(head.scores(one_row)), len(model.classes))
         return Branch(branch.name, representation, heads, n_trained_features)
 
     return [taught(branch) for branch in model.ensemble.branches]
@@ -164,13 +169,10 @@ def _without_cases(model: Model, is_removed: Array, texts: Texts) -> Model:
     """The model without some cases. Those that came through `add` are also unlearned, where `texts` has them whole."""
     cases = model.cases
     new_numbers = np.where(is_removed, NOT_A_CASE, np.cumsum(~is_removed) - 1)
-    branches = []
-    for branch in _unlearned_branches(model, np.flatnonzero(is_removed & cases.is_added), texts):
-        heads = {
-            member: head.renumber_cases(new_numbers) if isinstance(head, SupportsNearestCases) else head
-            for member, head in branch.heads.items()
-        }
-        branches.append(replace(branch, heads=heads))
+    branches = [
+        replace(branch, heads=_changed_heads(branch, SupportsNearestCases, "renumber_cases", new_numbers))
+        for branch in _unlearned_branches(model, np.flatnonzero(is_removed & cases.is_added), texts)
+    ]
     remaining = cases.take(np.flatnonzero(~is_removed))
     return replace(
         model,
@@ -186,17 +188,22 @@ def _without_cases(model: Model, is_removed: Array, texts: Texts) -> Model:
 def _unlearned_branches(model: Model, case_numbers: Array, texts: Texts) -> list[Branch]:
     """Without this, a row that is added, removed and added again would count twice."""
     rows = index_of(model.cases.keys[case_numbers], texts.keys)
+    if n_kept := int((rows < 0).sum()):
+        log.warning("%d added cases stay in the class profiles. Unlearning them takes their whole text.", n_kept)
     case_numbers, texts = case_numbers[rows >= 0], texts.take(rows[rows >= 0])
     if not len(texts):
         return model.ensemble.branches
     no_names = Texts([""] * len(model.classes), [""] * len(model.classes), normaliser=model.normaliser)
+    # Erasing a case must never fail for want of its vector.
     if model.vector_source:
-        texts, no_names = (model.attach_vectors(some, optional_rows=np.arange(len(some))) for some in (texts, no_names))
+        texts = model.attach_vectors(texts, optional_rows=np.arange(len(texts)))
+    if model.recipe.takes_own_vectors and (texts.own_vectors is None or not texts.own_vectors.any(axis=1).all()):
+        log.warning("The added cases stay in the class profiles of your own vectors. Pass `vectors` to unlearn them.")
 
     def unlearned(branch: Branch) -> Branch:
         representation = branch.representation
-        has_context = representation.context_needed(model.recipe.representations[branch.name]) <= texts.context.keys()
-        if not has_context or not any(isinstance(head, SupportsUndo) for head in branch.heads.values()):
+        lacks_vectors = representation.reads_own_vectors and texts.own_vectors is None
+        if lacks_vectors or not any(isinstance(head, SupportsUndo) for head in branch.heads.values()):
             return branch
         data = HeadData(
             vectors=representation.transform(texts),
@@ -207,10 +214,15 @@ def _unlearned_branches(model: Model, case_numbers: Array, texts: Texts) -> list
             has_name=no_names.has_question,
             seed=model.training["seed"],
         )
-        heads = {
-            member: head.undo_partial_fit(data) if isinstance(head, SupportsUndo) else head
-            for member, head in branch.heads.items()
-        }
-        return replace(branch, heads=heads)
+        return replace(branch, heads=_changed_heads(branch, SupportsUndo, "undo_partial_fit", data))
 
     return [unlearned(branch) for branch in model.ensemble.branches]
+
+
+def _changed_heads(branch: Branch, capability: Any, method: str, argument: Any) -> dict[str, Head]:
+    """Call a method on the heads that have it. Each is copied first, so that the model it came from never changes."""
+    heads = dict(branch.heads)
+    for member, head in branch.heads.items():
+        if isinstance(head, capability):
+            heads[member] = checked_head(member, method, getattr(copy.deepcopy(head), method)(argument))
+    return heads

@@ -1,13 +1,15 @@
-"""Vectors that the user brings. They arrive as the texts' context; see `farz.data.own_vectors`."""
+"""Vectors that the user brings. `farz.data.own_vectors` attaches them to the texts."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
+import numpy as np
+
+from farz.arrays import Array
 from farz.components.base import Representation, RepresentationData, RepresentationSettings, Trait
 from farz.components.standardising import Standardiser
 from farz.components.state import State
 from farz.components.vectors import DenseVectors
-from farz.data.own_vectors import OWN_VECTORS
 from farz.data.texts import Texts
 from farz.errors import DataError
 
@@ -20,6 +22,7 @@ class SuppliedSettings(RepresentationSettings, frozen=True, kw_only=True):
 @dataclass(frozen=True)
 class SuppliedVectors(Representation):
     Settings = SuppliedSettings
+    reads_own_vectors = True
 
     standardiser: Standardiser
 
@@ -28,15 +31,12 @@ class SuppliedVectors(Representation):
         return {Trait.DENSE}
 
     @classmethod
-    def context_needed(cls, settings: SuppliedSettings) -> set[str]:
-        return {OWN_VECTORS}
-
-    @classmethod
     def fit(cls, settings: SuppliedSettings, data: RepresentationData) -> Self:
-        return cls(Standardiser.fit(data.inputs.context[OWN_VECTORS], settings.whiten))
+        return cls(Standardiser.fit(data.inputs.own_vectors, settings.whiten))
 
     def transform(self, texts: Texts) -> DenseVectors:
-        raw, width = texts.context[OWN_VECTORS], len(self.standardiser.mean)
+        width = len(self.standardiser.mean)
+        raw = cast(Array, texts.own_vectors) if texts.word_counts.any() else np.zeros((len(texts), width), np.float32)
         if raw.shape[1] != width:
             raise DataError(
                 f"These vectors have {raw.shape[1]} numbers each, and the model was trained on vectors of {width}. "
