@@ -47,6 +47,8 @@ class Table:
 
     @classmethod
     def of(cls, title: str, records: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> "Table":
+        """Most classes have no name beside their label, so that column is left out while it is empty."""
+        columns = [column for column in columns if column != "name" or any(record[column] for record in records)]
         return cls(title, columns, [[record.get(column) for column in columns] for record in records])
 
     def to_html(self) -> str:
@@ -74,7 +76,8 @@ def _cell_text(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.3f}"
     if isinstance(value, list):
-        return " | ".join(map(_cell_text, value))
+        is_interval = all(isinstance(item, float) for item in value)
+        return (" to " if is_interval else " | ").join(map(_cell_text, value))
     return str(value)
 
 

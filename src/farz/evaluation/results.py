@@ -70,8 +70,6 @@ class Scores(Tabular, Record):
         overall = ["rows", "macro_f1", "macro_f1_interval", "accuracy", "automatic_share", "automatic_precision"]
         by_band = [{"band": band, **score} for band, score in self.bands.items()]
         by_class = ["label", "name", "band", "train_rows", "rows", "precision", "recall", "f1"]
-        if not any(score.name for score in self.per_class):
-            by_class.remove("name")
         return [
             Table.of("Scores", [self], [*overall, "coverage"]),
             Table.of("By the size of the class in training", by_band, ["band", "classes", "rows", "macro_f1"]),

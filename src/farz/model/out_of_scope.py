@@ -53,7 +53,7 @@ def guard_inputs(recipe: Recipe) -> list[GuardInput]:
     Where several representations offer the same feature, it is taken from the one that offers the most, and of
     those from the last.
     """
-    offers = [offered_inputs(recipe, representation) for representation in reversed(recipe.representations)]
+    offers = [offered_inputs(recipe, representation) for representation in reversed(recipe.used_representations)]
     inputs: dict[str, GuardInput] = {}
     for offer in sorted(offers, key=len, reverse=True):
         for guard_input in offer:

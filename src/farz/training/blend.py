@@ -41,7 +41,7 @@ _USUAL_DEVIATION = 0.1
 _TINY_DEVIATION = 1e-6
 """Scores that vary less than this are constant, but for rounding."""
 _STACKING_ITERATIONS = 300
-"""scikit-learn's default of 100 stops short with many classes."""
+"""Three times scikit-learn's default, since there is a weight for every member and pair of classes."""
 
 
 @dataclass(frozen=True)

@@ -110,7 +110,7 @@ def cross_fit(recipe: Recipe, data: TrainingData, split: Split, workers: Workers
     branches: list[Branch] = []
     history: list[FinetuningRecord] = []
     outputs: list[BranchOutput] = []
-    for name in recipe.representations:
+    for name in recipe.used_representations:
         for fit in _fit_representation(_job(name, recipe, inputs_of_guard, data, split, workers), split, workers):
             if fit.branch:
                 branches.append(fit.branch)

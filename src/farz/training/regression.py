@@ -8,7 +8,7 @@ from farz.arrays import Array, offsets_of
 _MAX_CELLS, _MIN_ROWS = 400_000, 2000
 """A handful of coefficients are settled by this many scores, and by never fewer than this many rows."""
 _MAX_STEPS, _MAX_HALVINGS = 30, 20
-"""Bounds on Newton's method and on its line search. It usually ends in under ten steps."""
+"""Bounds on Newton's method and on its line search, so that a fit always ends."""
 _CONVERGED_GAIN = 1e-4
 """The fit stops once a step lowers the loss by less than this for each row."""
 _DAMPING = 1e-5

@@ -21,7 +21,7 @@ _BLOCK_CELLS = 12_000_000
 _MIN_BLOCK_CLASSES = 16
 """Narrower blocks would spend their time walking the sparse rows again."""
 _LOGISTIC_STEPS_PER_ITERATION = 5
-"""L-BFGS takes about this many times the steps of the other solvers."""
+"""Brings the default of `iterations` near to scikit-learn's own limit of 100 steps for L-BFGS."""
 
 
 class LinearSettings(HeadSettings, frozen=True, kw_only=True):
