@@ -9,6 +9,7 @@ from synthetic import tiny_bert
 
 from farz import testing
 from farz.components import Head, register, registry
+from farz.components.heads.neighbours import NeighboursHead
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +93,17 @@ class OnlyClaimsPartialFit(Sound):
         return replace(self, sums=sums)
 
 
+class KeepsRemovedRows(NeighboursHead):
+    def renumber_cases(self, new_numbers):
+        return replace(self, cases=new_numbers[self.cases])
+
+
+class KeepsOldNumbers(NeighboursHead):
+    def renumber_cases(self, new_numbers):
+        kept = new_numbers[self.cases] >= 0
+        return replace(self, vectors=self.vectors[kept], y=self.y[kept], cases=self.cases[kept])
+
+
 @pytest.mark.parametrize(
     ("head", "promise"),
     [
@@ -100,6 +112,8 @@ class OnlyClaimsPartialFit(Sound):
         (ForgetsOnSaving, "from_state"),
         (SavesWords, "must not hold the training texts"),
         (StoresRows, "for `remove` to erase them"),
+        (KeepsRemovedRows, "no removed case"),
+        (KeepsOldNumbers, "no removed case|new numbers"),
         (LooksAtTheBatch, "must not depend on the other texts"),
         (OnlyClaimsPartialFit, "must learn a new class"),
     ],

@@ -237,3 +237,16 @@ def test_add_refuses_half_a_question_as_a_label(model):
     with pytest.raises(DataError, match="whole sentence") as caught:
         farz.add(model, [{"text": "عندي مرض", "label": "وزوجتي لا تعرف عن هذا الأمر شيئا"}])
     assert "زوجتي" not in str(caught.value)
+
+
+def test_a_misspelled_class_can_be_removed_and_added_rightly(model):
+    text = "حرقان في البول وحصوة"
+    withdrawn = farz.remove(farz.add(model, [farz.Example(text, labels="كلي")]), text)
+    assert farz.add(withdrawn, [farz.Example(text, labels="كلى")]).predict(text)[0].label == "كلى"
+
+
+def test_context_tells_cases_apart_by_its_value(model):
+    text = read_csv(TRAIN)[0]["text"]
+    grown = farz.add(model, [farz.Example(text, labels="قلب", context={"age": 3})])
+    assert farz.remove(grown, farz.Example(text, context={"age": 3.0})).sizes.tolist() == model.sizes.tolist()
+    assert farz.remove(model, farz.Example(text, context={"age": np.nan})).sizes.sum() == model.sizes.sum() - 1

@@ -126,3 +126,11 @@ def test_precomputed_vectors_keep_no_text():
 
 def test_texts_without_words_need_no_vectors():
     assert farz.train(TRAIN, vectors=embed).predict(["", "؟"])[1].reason == "empty"
+
+
+def test_a_model_that_reads_questions_alone_takes_an_array_for_answered_rows():
+    def with_one_answer(frame):
+        return frame.with_columns(answer=pl.Series(["نعم"] + [None] * (len(frame) - 1)))
+
+    model = farz.train(with_one_answer(TRAIN), vectors=embed(TRAIN["text"]))
+    assert farz.evaluate(model, with_one_answer(TEST), vectors=embed(TEST["text"])).accuracy == 1

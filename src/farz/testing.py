@@ -68,7 +68,7 @@ class Subject:
         else:
             head, head_class = {"head": name, **(settings or {})}, registry.head_class(name)
             needs_dense = Trait.DENSE in head_class.needs(head_class.Settings(**head))
-            representation = representation or {"kind": "supplied" if needs_dense else "ngrams"}
+            representation = representation or {"kind": "supplied" if needs_dense else "ngrams", "learn_names": True}
         members = {_MEMBER: {**head, "on": "vectors"}}
         table = {"representations": {"vectors": representation}, "members": members, "validation": {"folds": 2}}
         return cls(recipes.load(table))
@@ -167,12 +167,12 @@ def check_no_text_is_saved(subject: Subject) -> None:
 
 
 def check_stored_rows_can_be_erased(subject: Subject) -> None:
-    n_rows = len(subject.model.cases)
+    row_counts = {len(subject.model.cases), len(subject.model.cases) + _N_CLASSES}  # the names may be rows too
     for branch in subject.model.ensemble.branches:
         head = branch.heads.get(_MEMBER)
         if head and not isinstance(head, SupportsNearestCases):
             shapes = [(len(value),) if isinstance(value, list) else np.shape(value) for value in head.state().values()]
-            keeps_rows = any(n_rows in shape for shape in shapes)
+            keeps_rows = any(row_counts.intersection(shape) for shape in shapes)
             _expect(
                 not keeps_rows, "a head that stores its rows needs `SupportsNearestCases`, for `remove` to erase them"
             )
@@ -203,13 +203,21 @@ def check_adding_and_removing(subject: Subject) -> None:
     if issubclass(head, SupportsPartialFit):
         _expect(_accuracy(grown, new_class) >= _MIN_ACCURACY, "`partial_fit` must learn a new class")
     _expect(_accuracy(grown, range(_N_CLASSES)) >= _MIN_ACCURACY, "it must still know the old classes after `add`")
+    _expect(len(remove(grown, rows).cases) == len(subject.model.cases), "the added cases must be removable")
 
-    reduced = remove(grown, rows)
+
+def check_removed_cases_are_erased(subject: Subject) -> None:
+    """The first class is removed, so that every other case gets a new number."""
+    rows = _rows(range(_N_CLASSES), seed=0)
+    reduced = subject.reloaded(remove(subject.model, rows[:_ROWS_PER_CLASS]))
+    last_row = reduced.attach_vectors(Texts.parse([rows[-1].question]))
     for branch in reduced.ensemble.branches:
         if isinstance(memory := branch.heads.get(_MEMBER), SupportsNearestCases):
-            vectors = branch.representation.transform(reduced.attach_vectors(Texts.parse([rows[0].question])))
-            numbers, _ = memory.nearest_cases(vectors, len(grown.cases))
-            _expect((numbers < len(reduced.cases)).all(), "`renumber_cases` must erase the cases that were removed")
+            numbers, _ = memory.nearest_cases(branch.representation.transform(last_row), 2 * len(rows))
+            are_cases = (numbers >= 0).all() and (numbers < len(reduced.cases)).all()
+            _expect(are_cases, "it must keep no removed case, and no row whose number is `NOT_A_CASE`")
+            is_renumbered = len(numbers) and reduced.cases.y[numbers[0]] == reduced.classes.find(rows[-1].labels)
+            _expect(is_renumbered and len(set(numbers)) == len(numbers), "its cases must take their new numbers")
 
 
 CHECKS: list[Callable[[Subject], None]] = [
@@ -224,4 +232,5 @@ CHECKS: list[Callable[[Subject], None]] = [
     check_odd_texts,
     check_explaining,
     check_adding_and_removing,
+    check_removed_cases_are_erased,
 ]

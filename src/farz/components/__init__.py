@@ -2,6 +2,7 @@
 
 from farz.arrays import Array
 from farz.components.base import (
+    NOT_A_CASE,
     Head,
     HeadData,
     HeadSettings,
@@ -29,6 +30,7 @@ from farz.data.texts import Texts
 from farz.settings import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, Share
 
 __all__ = [
+    "NOT_A_CASE",
     "Array",
     "DenseVectors",
     "Files",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date, time, timedelta
 from functools import cached_property
 from itertools import chain
-from numbers import Number
+from numbers import Number, Real
 from typing import Any, cast
 
 import numpy as np
@@ -35,8 +35,10 @@ def is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ in ("NAType", "NaTType") or bool(value != value)
 
 
-def _digest(text: str) -> bytes:
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
+def _context_digest(name: str, value: Any) -> bytes:
+    """Equal for 3 and 3.0, which a frame does not keep apart, and taken over every item of an array."""
+    plain = float(value) if isinstance(value, Real) else value.tolist() if isinstance(value, np.ndarray) else value
+    return hashlib.blake2b(f"{name}={plain}".encode(errors="replace"), digest_size=8).digest()
 
 
 def cell_text(value: Any, where: str) -> str:
@@ -168,7 +170,10 @@ class Texts:
     def _context_hashes(self) -> Array:
         hashes = np.zeros(len(self), np.uint64)
         for name, values in self.context.items():
-            digests = (bytes(8) if value is None else _digest(f"{name}={value}") for value in values)
+            digests = (
+                bytes(8) if np.ndim(value) == 0 and is_missing(value) else _context_digest(name, value)
+                for value in values
+            )
             hashes += np.frombuffer(b"".join(digests), "<u8")
         return hashes
 

@@ -134,7 +134,7 @@ class Model(ModelParts):
 
     def given_vectors(self, vectors: OwnVectors, texts: Texts) -> "Model":
         """Apply the optional `vectors` argument of a call about these texts."""
-        return self if vectors is None else self.with_vectors(vector_source(vectors, texts))
+        return self if vectors is None else self.with_vectors(vector_source(vectors, self.inputs(texts)))
 
     def input_columns(self, columns: Columns | None) -> Columns:
         """The user's columns. The one that held the labels in training is not taken for a text or an answer."""
@@ -188,11 +188,11 @@ class Model(ModelParts):
         for view, rows in rows_by_view.items():
             view_scores = {member: scores[rows] for member, scores in member_scores.items()}
             logits[rows] = self.views[view].logits(view_scores, self.learned_sizes, switched_off)
-        logits[:, self._withdrawn_classes] = _WITHDRAWN_LOGIT
+        logits[:, self.withdrawn_classes] = _WITHDRAWN_LOGIT
         return logits
 
     @cached_property
-    def _withdrawn_classes(self) -> Array:
+    def withdrawn_classes(self) -> Array:
         """The added classes that have lost all their cases again."""
         added = np.arange(len(self._trained_sizes), len(self.classes))
         return np.setdiff1d(added, self.cases.y) if len(added) else added

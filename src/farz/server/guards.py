@@ -67,8 +67,10 @@ class Guards:
         if not (is_loopback(host) or host in self.hosts or (self.token and _address(host))):
             raise HTTPException(403, "This host name is not allowed. Start the service with --allow-host NAME.")
         origin = headers.get("origin")
-        own = origin is None or origin.lower().partition("://")[2] == authority or hostname(origin) in self.hosts
-        if not own or (not public and headers.get("sec-fetch-site", "none") not in ("same-origin", "none")):
+        is_own_origin = (
+            origin is None or origin.lower().partition("://")[2] == authority or hostname(origin) in self.hosts
+        )
+        if not is_own_origin or (not public and headers.get("sec-fetch-site", "none") not in ("same-origin", "none")):
             raise HTTPException(403, "Requests from other web pages are refused.")
         scheme, _, given = headers.get("authorization", "").partition(" ")
         if (

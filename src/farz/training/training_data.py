@@ -76,14 +76,16 @@ def load_training_data(
 
     unseen = None if dev_examples is None else _unseen(dev_examples, training)
     has_answers = _has_enough_answers([labelled.examples.texts for labelled in (training, unseen) if labelled])
+    given_texts = all_examples.texts
     if not has_answers:
+        given_texts = given_texts if vectors is None else given_texts.without_answers()
         training, unseen = _without_answers(training), unseen and _without_answers(unseen)
     return TrainingData(
         training,
         unseen,
         class_name_texts(training.classes, descriptions),
         has_answers,
-        None if vectors is None else vector_source(vectors, all_examples.texts),
+        None if vectors is None else vector_source(vectors, given_texts),
         record,
         seed,
         checkpoints,

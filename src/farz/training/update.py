@@ -13,7 +13,7 @@ from farz.components.base import NOT_A_CASE, Head, HeadData
 from farz.components.capabilities import SupportsNearestCases, SupportsNewFeatures, SupportsPartialFit, SupportsUndo
 from farz.data.columns import Columns
 from farz.data.folds import group_numbers
-from farz.data.labels import near_identical
+from farz.data.labels import Classes, near_identical
 from farz.data.loading import Data, load_examples, load_inputs
 from farz.data.own_vectors import OwnVectors
 from farz.data.targets import Labelled
@@ -45,12 +45,7 @@ def add(
     examples, _ = usable_examples(given.with_texts(given.texts.normalised_by(model.normaliser)))
     labelled = Labelled.of(examples.with_texts(model.inputs(examples.texts)), model.classes)
     refuse_sentences(labelled.examples, model.classes.labels)
-    for alike in near_identical(labelled.classes.labels):
-        if labelled.classes.positions(map(str, alike)).max() >= len(model.classes):
-            raise DataError(
-                f"These labels look like one class: {alike}. Spell it as the model does, "
-                "or give the new class another name."
-            )
+    _refuse_lookalikes(labelled.classes, model)
     is_new = _is_new(labelled, model.cases)
     if not is_new.any():
         if descriptions is not None:
@@ -90,14 +85,16 @@ def remove(model: Model, data: Data, columns: Columns | None = None, *, vectors:
     texts, cases = model.inputs(examples.texts), model.cases
     texts = texts.take(np.flatnonzero(texts.word_counts))
     # A bare question's key is its question's, so it meets its answered copy whichever side it is on.
-    question_keys = texts.question_keys[texts.has_question]
-    is_removed = np.isin(cases.keys, np.r_[texts.keys, question_keys]) | np.isin(cases.question_keys, texts.keys)
+    bare_keys = texts.without_answers().keys
+    is_removed = np.isin(cases.keys, np.r_[texts.keys, bare_keys[texts.has_question]]) | np.isin(
+        cases.question_keys, texts.keys
+    )
     if not is_removed.any():
         raise DataError(
             f"No text in {examples.source} is in this model. "
             "Cases are found by their text, so give it as it was trained."
         )
-    is_found = np.isin(texts.keys, np.r_[cases.keys, cases.question_keys]) | np.isin(texts.question_keys, cases.keys)
+    is_found = np.isin(texts.keys, np.r_[cases.keys, cases.question_keys]) | np.isin(bare_keys, cases.keys)
     update = UpdateRecord(removed=int(is_removed.sum()), not_found=int((~is_found).sum()))
     reduced = _without_cases(model.given_vectors(vectors, examples.texts), is_removed, texts)
     return updated(reduced, update, vector_source=model.vector_source)
@@ -108,6 +105,17 @@ def updated(model: Model, update: UpdateRecord, **changes: Any) -> Model:
     training = model.training.copy()
     training["updates"] = [*training.get("updates", []), update]
     return replace(model, training=training, fingerprint=None, **changes)
+
+
+def _refuse_lookalikes(classes: Classes, model: Model) -> None:
+    """A class that was withdrawn does not count, so that a misspelled one can be removed and added rightly."""
+    in_use = [label for position, label in enumerate(classes.labels) if position not in model.withdrawn_classes]
+    for alike in near_identical(in_use):
+        if classes.positions(map(str, alike)).max() >= len(model.classes):
+            raise DataError(
+                f"These labels look like one class: {alike}. Spell it as the model does, "
+                "or give the new class another name."
+            )
 
 
 def _is_new(labelled: Labelled, cases: Cases) -> Array:
@@ -189,12 +197,12 @@ def _unlearned_branches(model: Model, case_numbers: Array, texts: Texts) -> list
     """Without this, a row that is added, removed and added again would count twice."""
     rows = index_of(model.cases.keys[case_numbers], texts.keys)
     if n_kept := int((rows < 0).sum()):
-        log.warning("%d added cases stay in the class profiles. Unlearning them takes their whole text.", n_kept)
+        log.warning("%d added cases stay in the class profiles, since their answer or context was not given.", n_kept)
     case_numbers, texts = case_numbers[rows >= 0], texts.take(rows[rows >= 0])
     if not len(texts):
         return model.ensemble.branches
     no_names = Texts([""] * len(model.classes), [""] * len(model.classes), normaliser=model.normaliser)
-    # Erasing a case must never fail for want of its vector.
+    # A case is erased even where its vector is not among those that were given.
     if model.vector_source:
         texts = model.attach_vectors(texts, optional_rows=np.arange(len(texts)))
     if model.recipe.takes_own_vectors and (texts.own_vectors is None or not texts.own_vectors.any(axis=1).all()):
