@@ -86,9 +86,8 @@ def remove(model: Model, data: Data, columns: Columns | None = None, *, vectors:
     texts = texts.take(np.flatnonzero(texts.word_counts))
     # A bare question's key is its question's, so it meets its answered copy whichever side it is on.
     bare_keys = texts.without_answers().keys
-    is_removed = np.isin(cases.keys, np.r_[texts.keys, bare_keys[texts.has_question]]) | np.isin(
-        cases.question_keys, texts.keys
-    )
+    is_removed = np.isin(cases.keys, np.r_[texts.keys, bare_keys[texts.has_question]])
+    is_removed |= np.isin(cases.question_keys, texts.keys)
     if not is_removed.any():
         raise DataError(
             f"No text in {examples.source} is in this model. "
