@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from farz.data.examples import Examples
-from farz.data.folds import assign_folds, group_numbers
+from farz.data.folds import assign_folds, target_groups
 from farz.data.labels import Classes
 from farz.data.loading import Data, load_per_class
 from farz.data.own_vectors import OwnVectors, VectorSource, vector_source
@@ -64,7 +64,7 @@ class Trial:
 def _set_aside(labelled: Labelled, seed: int) -> tuple[Labelled, Examples]:
     """The same fifth for every recipe. No class is set aside whole."""
     examples, targets = labelled.examples, labelled.targets
-    groups = group_numbers(examples.texts, examples.groups)[targets.examples]
+    groups = target_groups(labelled)
     is_aside = targets.any_label(assign_folds(targets.y, groups, _TEST_FOLDS, seed) == 0)
     if not is_aside.any():
         raise DataError(f"{examples.source} is too small to set rows aside. Give a --test file.")

@@ -7,6 +7,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from farz.arrays import Array
+from farz.data.targets import Labelled
 from farz.data.texts import Texts
 
 NEVER_HELD_OUT = -1
@@ -23,6 +24,11 @@ def group_numbers(texts: Texts, groups: Sequence[str | None]) -> Array:
     links = (np.concatenate([rows, rows]), np.concatenate([same_question, same_group]))
     graph = coo_array((np.ones(2 * len(rows)), links), shape=(len(rows), len(rows)))
     return connected_components(graph, directed=False)[1]
+
+
+def target_groups(labelled: Labelled) -> Array:
+    """The group number of each entry of the targets."""
+    return group_numbers(labelled.examples.texts, labelled.examples.groups)[labelled.targets.examples]
 
 
 def assign_folds(y: Array, groups: Array, n_folds: int, seed: int) -> Array:

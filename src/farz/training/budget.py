@@ -11,7 +11,7 @@ from typing import Any
 
 from farz.components import registry
 from farz.components.base import RepresentationData
-from farz.data.folds import group_numbers
+from farz.data.folds import target_groups
 from farz.errors import RecipeError, TrainingError
 from farz.recipes import ValidationSettings
 from farz.training.split import count_held_out_folds
@@ -109,7 +109,7 @@ def _cost_in_epochs(settings: Any, schedule: Schedule, validation: ValidationSet
 
 def _seconds_per_epoch(settings: Any, data: TrainingData) -> float:
     examples, targets = data.training.examples, data.training.targets
-    groups = group_numbers(examples.texts, examples.groups)[targets.examples]
+    groups = target_groups(data.training)
     texts = examples.texts.take(targets.examples)
     representation: Any = registry.representation_class(settings.kind)
     return representation.seconds_per_epoch(

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import log_softmax
 
-from farz.arrays import Array, offsets_of
+from farz.arrays import Array, balanced_sample
 
 _MAX_CELLS, _MIN_ROWS = 400_000, 2000
 """A handful of coefficients are settled by this many scores, and by never fewer than this many rows."""
@@ -20,12 +20,10 @@ _MIN_LOG_PROBABILITY = -40
 def weighted_sample(y: Array, class_weights: Array, seed: int) -> tuple[Array, Array]:
     """Enough rows to fit on, and their weights. Large classes are thinned, and weighted up to match."""
     class_sizes = np.bincount(y, minlength=len(class_weights))
-    order = np.lexsort((np.random.default_rng(seed).random(len(y)), y))
-    rank_in_class = np.arange(len(y)) - offsets_of(class_sizes)[y[order]]
+    shuffled = np.argsort(np.random.default_rng(seed).random(len(y)), kind="stable")
     n_wanted = max(_MIN_ROWS, _MAX_CELLS // len(class_sizes))
-    max_per_class = np.partition(rank_in_class, n_wanted)[n_wanted] + 1 if len(y) > n_wanted else len(y)
-    rows = np.sort(order[rank_in_class < max_per_class])
-    sampled_sizes = np.maximum(np.minimum(class_sizes, max_per_class), 1)
+    rows = np.sort(shuffled[balanced_sample(y[shuffled], n_wanted + 1)])
+    sampled_sizes = np.maximum(np.bincount(y[rows], minlength=len(class_sizes)), 1)
     return rows, (class_weights * class_sizes / sampled_sizes)[y[rows]]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from farz.arrays import Array
 from farz.components.base import NOT_A_CASE
-from farz.data.folds import NEVER_HELD_OUT, assign_folds, group_numbers
+from farz.data.folds import NEVER_HELD_OUT, assign_folds, target_groups
 from farz.data.own_vectors import attach_vectors
 from farz.data.targets import Labelled
 from farz.data.texts import Texts
@@ -139,7 +139,7 @@ def _example_rows(labelled: Labelled, pool: _TextPool, first_group: int, are_cas
     return Rows(
         positions=pool.add(examples.texts)[targets.examples],
         y=targets.y,
-        groups=first_group + group_numbers(examples.texts, examples.groups)[targets.examples],
+        groups=first_group + target_groups(labelled),
         cases=np.arange(len(targets)) if are_cases else np.full(len(targets), NOT_A_CASE),
         keys=examples.texts.keys[targets.examples],
     )

@@ -12,7 +12,7 @@ from farz.arrays import Array, index_of, last_index_of
 from farz.components.base import NOT_A_CASE, Head, HeadData
 from farz.components.capabilities import SupportsNearestCases, SupportsNewFeatures, SupportsPartialFit, SupportsUndo
 from farz.data.columns import Columns
-from farz.data.folds import group_numbers
+from farz.data.folds import target_groups
 from farz.data.labels import Classes, near_identical
 from farz.data.loading import Data, load_examples, load_inputs
 from farz.data.own_vectors import OwnVectors
@@ -139,7 +139,7 @@ def _taught_branches(model: Model, new: Labelled, class_names: Texts, n_old_clas
     examples, y = new.examples, new.targets.y
     texts = model.attach_vectors(examples.texts).take(new.targets.examples)
     class_names = model.attach_vectors(class_names, optional_rows=np.arange(len(class_names)))
-    groups = group_numbers(examples.texts, examples.groups)[new.targets.examples]
+    groups = target_groups(new)
     case_numbers = np.arange(len(model.cases) - len(y), len(model.cases))
     new_classes = np.arange(n_old_classes, len(model.classes))
 
@@ -174,6 +174,8 @@ def _taught_branches(model: Model, new: Labelled, class_names: Texts, n_old_clas
 
 def _without_cases(model: Model, is_removed: Array, texts: Texts) -> Model:
     """The model without some cases. Those that came through `add` are also unlearned, where `texts` has them whole."""
+    if not is_removed.any():
+        return model
     cases = model.cases
     new_numbers = np.where(is_removed, NOT_A_CASE, np.cumsum(~is_removed) - 1)
     branches = [
