@@ -34,14 +34,16 @@ def with_frozen_encoder(best: Recipe) -> Recipe:
 
 def steps() -> dict[str, Recipe]:
     fast, best = recipes.load("fast"), recipes.load("best")
-    nameless = fast.changed({"learn_names": False, "names.weight": 0})
+    plain = fast.changed({"knowledge.use": "never"})
+    nameless = plain.changed({"learn_names": False, "names.weight": 0})
     return {
         "the linear member alone": nameless.changed({f"{name}.weight": 0 for name in fast.members if name != "linear"}),
         "+ centroids, naive Bayes, nearest cases": nameless,
-        "+ class names and keywords: `fast`": fast,
+        "+ class names": plain,
+        "+ the knowledge: `fast`": fast,
         "+ the frozen encoder": with_frozen_encoder(best),
         "+ fine-tuning: `best`": best,
-        "less the n-grams": best.changed({f"members.{name}.weight": 0 for name in fast.members}),
+        "less the members of `fast`": best.changed({f"members.{name}.weight": 0 for name in fast.members}),
     }
 
 

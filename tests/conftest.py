@@ -20,6 +20,7 @@ settings.load_profile("seeded")
 ROOT = Path(__file__).parents[1]
 TRAIN, TEST = ROOT / "sample/train.csv", ROOT / "sample/test.csv"
 OUTSIDE = ROOT / "tests/outside"
+NO_KNOWLEDGE = {"knowledge.use": "never"}
 TOOTHACHE = "عندي ألم في الضرس ونزيف في اللثة"
 
 
@@ -65,9 +66,24 @@ def cli(capsys):
     return run
 
 
+@pytest.fixture(scope="session", autouse=True)
+def cache_folder(tmp_path_factory):
+    """The built-in model is kept here, and not among the user's own files."""
+    path = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(path))
+        yield path
+
+
 @pytest.fixture(scope="session")
 def model():
     return farz.train(TRAIN)
+
+
+@pytest.fixture(scope="session")
+def plain_model():
+    """With the knowledge, the sample has no mistakes and no doubts left to test with."""
+    return farz.train(TRAIN, settings=NO_KNOWLEDGE)
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ def serving(*arguments, token=""):
     command = [sys.executable, "-m", "farz", "serve", *map(str, arguments), "--port", "0"]
     process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | {"FARZ_TOKEN": token})
     try:
-        yield re.search(r"http://\S+/", process.stderr.readline())[0], process
+        yield next(address[0] for line in process.stderr if (address := re.search(r"http://\S+/", line))), process
     finally:
         process.kill()
         process.communicate()

@@ -44,7 +44,7 @@ def test_planted_labels_come_first():
 def test_the_report_opens_cleanly_and_its_recipe_trains(cli, folder, tmp_path, page_of):
     rows = [[f"{row['text']} {MARKUP} 01012345678", row["category"].replace("قلب", MARKUP)] for row in read_csv(TRAIN)]
     data = write_csv(tmp_path / "a.csv", ["text", "label"], [*rows, ["سؤال وحيد", "وحيد"]])
-    cli("train", data, "--out", model := tmp_path / "m")
+    cli("train", data, "--set", "knowledge.use=never", "--out", model := tmp_path / "m")
     cli(
         "audit",
         model,

@@ -13,7 +13,9 @@ from synthetic import consultations
 import farz
 from farz.components import DenseVectors, Head, HeadSettings, register, registry
 from farz.components.heads.neighbours import NeighboursHead
+from farz.data.texts import Texts
 from farz.errors import ComponentError, ModelError, RecipeError
+from farz.model.decisions import NO_CLASS
 from farz.model.storage import folder as storage
 
 pytestmark = pytest.mark.usefixtures("outside_package")
@@ -158,7 +160,7 @@ def test_the_guard_goes_by_capability_and_not_by_name(model):
         for name, member in recipe["members"].items()
     }
     renamed = farz.train(TRAIN, recipe)
-    assert [(given.name, given.member) for given in renamed.ensemble.guard_inputs][-1] == ("nearest_case", "mine")
+    assert ("nearest_case", "mine") in [(given.name, given.member) for given in renamed.ensemble.guard_inputs]
     assert "support" not in renamed.recipe.representations
     texts = [TOOTHACHE, "How do I reset my password?"]
     assert renamed.predict(texts) == model.predict(texts)
@@ -199,7 +201,8 @@ def test_the_same_question_in_another_context_is_another_case():
     assert farz.audit(model, examples, no_text=True).scores.accuracy == pytest.approx(held_out_accuracy)
     assert held_out_accuracy > 0.9
     grown = farz.add(model, [farz.Example("سؤال جديد", labels="children", context={"age": 3})])
-    assert grown.predict(farz.Example("سؤال جديد", context={"age": 40}))[0].label == "adults"
+    asked = Texts(["سؤال جديد"] * 2, [""] * 2, {"age": np.array([3, 40], object)})
+    assert grown.output(asked).corrections.tolist() == [grown.classes.find("children"), NO_CLASS]
     assert farz.remove(model, examples[:1]).sizes.tolist() == [60, 59]
     assert farz.remove(model, texts[0]).sizes.tolist() == [59, 59]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+from conftest import write_csv
 from synthetic import tiny_bert
 
 from farz import testing
@@ -17,12 +18,22 @@ def encoder(tmp_path_factory):
     return str(tiny_bert(tmp_path_factory.mktemp("contract-bert"), words=testing.MADE_UP_WORDS))
 
 
+@pytest.fixture(scope="module")
+def knowledge(tmp_path_factory):
+    """The made-up words, as the terms of made-up specialties."""
+    rows = [[f"class {number // 10}", word] for number, word in enumerate(testing.MADE_UP_WORDS)]
+    path = write_csv(tmp_path_factory.mktemp("contract") / "terms.csv", ["specialty", "wordings"], rows)
+    return {"files": [str(path)]}
+
+
 @pytest.mark.parametrize("name", [*registry.BUILT_IN, "class-mean", "trigrams"])
-def test_every_component_keeps_the_contract(name, encoder, outside_package):
+def test_every_component_keeps_the_contract(name, encoder, knowledge, outside_package):
     frozen = {"encoder": encoder, "pooling": "mean", "arithmetic": "fp32"}
     tuned = frozen | {"epochs": 6, "lr": 5e-3, "head_lr": 1e-2}
-    settings = {"frozen": frozen, "tuned": tuned, "boosted": {"trees": 20}}.get(name)
-    representation = {"kind": "tuned", **tuned} if name == "classifier" else None
+    settings = {"frozen": frozen, "tuned": tuned, "boosted": {"trees": 20}, "knowledge": knowledge}.get(name)
+    representation = {"classifier": {"kind": "tuned", **tuned}, "specialties": {"kind": "knowledge", **knowledge}}.get(
+        name
+    )
     testing.check_component(name, settings, representation=representation)
 
 

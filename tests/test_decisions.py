@@ -100,7 +100,7 @@ def test_explain_quotes_cases_only_from_the_file(cli, folder, tmp_path):
     found = cli("explain", folder, "--text", text, "--json").json
     assert found["words"][0]["word"] == "الضِّـرس"
     assert all(text[word["start"] : word["end"]] == word["word"] for word in found["words"])
-    assert [vote["member"] for vote in found["members"]] == ["linear", "centroid", "bayes", "neighbours", "names"]
+    assert [vote["member"] for vote in found["members"]] == farz.recipes.load("fast").voters
     assert found["cases"] and not any("text" in case for case in found["cases"])
     resorted = write_csv(tmp_path / "a.csv", ["text"], [[row["text"]] for row in reversed(rows)])
     quoted = cli("explain", folder, "--text", text, "--cases", resorted, "--json").json["cases"]
@@ -172,13 +172,14 @@ def test_a_removed_case_is_no_longer_retrieved(cli, model, folder, tmp_path):
     cli("remove", folder, TEST, "--out", tmp_path / "n", fails="No text")
 
 
-def test_a_small_model_asks_more_often_about_other_subjects(model, monkeypatch):
+def test_a_small_model_asks_more_often_about_other_subjects(plain_model, monkeypatch):
     openings = ["ما هي", "هل يمكن معرفة", "عندي مشكلة في", "لماذا تأخرت", "أريد تغيير", "لا أجد"]
     subjects = ["مواعيد العمل", "رسوم التحويل", "بطاقتي الجديدة", "فاتورة الكهرباء", "رحلة الغد", "كلمة المرور"]
+    subjects += ["عنوان الشركة", "طلب الشراء", "رقم الحساب"]
     texts = [f"{opening} {subject}" for opening in openings for subject in subjects]
-    careful = model.predict(texts)
+    careful = plain_model.predict(texts)
     monkeypatch.setattr("farz.model.calibration.SMALL_MODEL_ROWS", 0)
-    caught = [one for one, usual in zip(careful, model.predict(texts), strict=True) if one.review != usual.review]
+    caught = [one for one, usual in zip(careful, plain_model.predict(texts), strict=True) if one.review != usual.review]
     assert len(caught) >= 5 and all(one.review and one.confidence < 0.9 for one in caught)
 
 

@@ -12,7 +12,8 @@ def ask(page):
     return page.inner_text("#label")
 
 
-def test_ask_review_export_add_and_see_the_change(cli, folder, tmp_path, page_of):
+def test_ask_review_export_add_and_see_the_change(cli, plain_model, tmp_path, page_of):
+    plain_model.save(folder := tmp_path / "model")
     options = "--review-db", tmp_path / "q.db", "--cases", TRAIN, "--coverage", 0.98
     with serving(folder, *options) as (address, _), page_of(address) as page:
         assert page.get_attribute("html", "dir") == "rtl"
@@ -50,3 +51,14 @@ def test_sign_in_upload_and_english_on_a_phone(folder, tmp_path, page_of):
             page.click("#file-form button")
         download.value.save_as(tmp_path / "out.csv")
     assert [row["id"] for row in read_csv(tmp_path / "out.csv")] == [row["id"] for row in read_csv(TEST)]
+
+
+def test_the_built_in_model_shows_the_concepts_that_it_recognised(page_of):
+    with serving("builtin") as (address, _), page_of(address) as page:
+        page.fill("#question", "ليس عندي ألم في الأسنان، لكن ركبتي تؤلمني")
+        page.press("#question", "Control+Enter")
+        expect(page.locator("#concepts s")).to_have_text("الم في الاسنان")
+        expect(page.locator("#label")).to_have_text("العظام")
+        expect(page.locator("#similar")).to_be_hidden()
+        page.click("#language")
+        expect(page.locator("#concepts")).to_contain_text("Toothache (denied)")

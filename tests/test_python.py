@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from conftest import TEST, TOOTHACHE, TRAIN, read_csv
+from conftest import NO_KNOWLEDGE, TEST, TOOTHACHE, TRAIN, read_csv
 from synthetic import consultations
 
 import farz
@@ -236,7 +236,7 @@ def test_one_phrase_is_a_list_of_one_and_not_its_letters(model):
 @pytest.fixture(scope="module")
 def results():
     rows = [row | {"category": row["category"].replace("أسنان", MARKUP)} for row in read_csv(TRAIN)]
-    model = farz.train(rows)
+    model = farz.train(rows, settings=NO_KNOWLEDGE)
     return {
         "predictions": model.predict([TOOTHACHE, ""], probabilities=True),
         "evaluation": farz.evaluate(model, rows),

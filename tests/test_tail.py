@@ -1,54 +1,18 @@
-"""What helps a class with few rows: its name, its specialty's keywords, and the classes that resemble it."""
-
-import csv
-from importlib.resources import files
+"""What helps a class with few rows: its name, the knowledge, and the classes that resemble it."""
 
 import numpy as np
 import polars as pl
-import pytest
 from conftest import TRAIN
 from scipy.special import log_softmax
 from synthetic import consultations
 
 import farz
 from farz.components.standardising import Standardiser
-from farz.knowledge.specialties import keywords
 from farz.training.blend import fit_learned
 from farz.training.priors import ClassMix
 
 
-def test_each_abjadmed_name_gets_its_own_keywords_alone():
-    rows = list(csv.DictReader((files("farz") / "resources/abjadmed-labels.csv").read_text("utf-8").splitlines()))
-    found = [keywords(row["category"]) for row in rows]
-    assert found == [keywords(row["arabic"]) for row in rows]
-    assert all(text.startswith(row["category"]) for text, row in zip(found, rows, strict=True))
-    assert len(set(found)) == 82
-
-
-@pytest.mark.parametrize(
-    ("title", "has", "lacks"),
-    [
-        ("عيادة العيون", ["شبكية"], []),
-        ("OPHTHALMOLOGY", ["شبكية"], []),
-        ("الحساسية والمناعة", ["عطاس", "مستضد"], []),
-        ("جراحة العيون", ["شبكية"], ["بواسير"]),
-        ("جراحة", ["بواسير"], []),
-        ("جراحة الأطفال", ["ختان"], ["بواسير", "سخونية"]),
-    ],
-)
-def test_a_title_names_its_specialties_in_any_usual_way(title, has, lacks):
-    assert [word for word in has + lacks if word in keywords(title)] == has
-
-
-@pytest.mark.parametrize(
-    "title",
-    ["", "7", "فشل التعبئة", "غير طوارئ", "Non-emergency", "Not cancer", "Internal transfer", "ضغط العمل", "Clinic"],
-)
-def test_other_titles_get_no_keywords(title):
-    assert keywords(title) == ""
-
-
-def test_keywords_route_words_that_no_row_has():
+def test_the_knowledge_routes_words_that_no_row_has():
     rows = pl.concat(
         [pl.read_csv(TRAIN).drop("id"), pl.DataFrame({"text": ["أحتاج استشارة"], "category": ["Oncology"]})]
     )
@@ -72,14 +36,6 @@ def test_an_added_class_learns_its_name_too():
     )
     assert {one["member"]: one["label"] for one in farz.explain(model, "polio")["members"]}["centroid"] == "c2"
     assert sorted(model.ensemble.branches[0].heads["neighbours"].cases) == list(range(63))
-
-
-def test_a_model_keeps_the_keywords_that_it_was_trained_with(model, monkeypatch):
-    monkeypatch.setattr("farz.knowledge.specialties.keywords", lambda title: "")
-    grown = farz.add(model, pl.DataFrame({"text": ["ضرس مكسور"], "label": ["أسنان"]}))
-    assert (
-        grown.ensemble.branches[0].heads["names"].sums.nnz == model.ensemble.branches[0].heads["names"].sums.nnz > 1000
-    )
 
 
 def test_describing_a_class_anew_replaces_its_description():

@@ -7,6 +7,7 @@ __version__ = "0.2.0.dev0"
 
 if TYPE_CHECKING:
     from farz.auditing.audit import audit
+    from farz.builtin import load
     from farz.comparison.compare import compare
     from farz.data.columns import Columns
     from farz.data.examples import Example
@@ -15,10 +16,11 @@ if TYPE_CHECKING:
     from farz.estimator import FarzClassifier
     from farz.evaluation.evaluate import evaluate
     from farz.model.explanation import explain
-    from farz.model.model import Model, load
+    from farz.model.model import Model
     from farz.model.prediction import Prediction
     from farz.model.rules import Rules
     from farz.training.recalibrate import calibrate
+    from farz.training.suggest import suggest
     from farz.training.train import train
     from farz.training.update import add, remove
 
@@ -39,6 +41,7 @@ __all__ = [
     "explain",
     "load",
     "remove",
+    "suggest",
     "train",
 ]
 # A name is imported when it is first used, so that `farz --help` and a prediction load no more than they need.
@@ -57,8 +60,9 @@ _MODULES = {
     "compare": "comparison.compare",
     "evaluate": "evaluation.evaluate",
     "explain": "model.explanation",
-    "load": "model.model",
+    "load": "builtin",
     "remove": "training.update",
+    "suggest": "training.suggest",
     "train": "training.train",
 }
 

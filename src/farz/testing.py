@@ -14,6 +14,7 @@ import numpy as np
 
 from farz import recipes
 from farz.arrays import Array
+from farz.builtin import load
 from farz.components import registry
 from farz.components.base import Head, Trait
 from farz.components.capabilities import SupportsNearestCases, SupportsPartialFit
@@ -21,7 +22,7 @@ from farz.data.examples import Example
 from farz.data.texts import Texts
 from farz.errors import ComponentError
 from farz.model.explanation import explain
-from farz.model.model import Model, load
+from farz.model.model import Model
 from farz.training.train import train
 from farz.training.update import add, remove
 
@@ -210,7 +211,7 @@ def check_removed_cases_are_erased(subject: Subject) -> None:
     """The first class is removed, so that every other case gets a new number."""
     rows = _rows(range(_N_CLASSES), seed=0)
     reduced = subject.reloaded(remove(subject.model, rows[:_ROWS_PER_CLASS]))
-    last_row = reduced.attach_vectors(Texts.parse([rows[-1].question]))
+    last_row = reduced.prepared(Texts.parse([rows[-1].question]))
     for branch in reduced.ensemble.branches:
         if isinstance(memory := branch.heads.get(_MEMBER), SupportsNearestCases):
             numbers, _ = memory.nearest_cases(branch.representation.transform(last_row), 2 * len(rows))

@@ -9,12 +9,13 @@ from farz.auditing.advice import next_recipe_text, propose_changes
 from farz.auditing.findings import find_all
 from farz.auditing.results import Audit
 from farz.auditing.summary import summarise
+from farz.builtin import load
 from farz.data import writing
 from farz.data.columns import Columns
 from farz.data.loading import Data, load_examples
 from farz.data.own_vectors import OwnVectors
 from farz.errors import FarzError, require
-from farz.model.model import Model, load
+from farz.model.model import Model
 from farz.settings import PathLike, expect_path
 
 log = logging.getLogger(__name__)

@@ -83,7 +83,7 @@ def vector_map(model: Model, audited: AuditedRows) -> tuple[Array, Array] | None
     rows = shuffled[balanced_sample(audited.y[shuffled], _MAP_POINTS)]
     dense = [branch for branch in model.ensemble.branches if Trait.DENSE in model.recipe.traits(branch.name)]
     representation = dense[0].representation if dense else case_memory(model)[0]
-    vectors = representation.transform(model.attach_vectors(audited.examples.texts.take(rows)))
+    vectors = representation.transform(model.prepared(audited.examples.texts.take(rows)))
     distances = np.maximum(1 - cosine_similarity(vectors.active_matrix()), 0)
     with warnings.catch_warnings(action="ignore"):
         from umap import UMAP

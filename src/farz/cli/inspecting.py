@@ -4,6 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 import farz.recipes
+from farz.builtin import is_builtin, load
 from farz.cli import options
 from farz.cli.output import first_few, number, percent, say, say_json, say_table, title
 from farz.data import checks
@@ -142,7 +143,10 @@ def _say_classes(result: Evaluation) -> None:
 def recipes(args: Namespace) -> None:
     if args.name:
         is_model = args.name not in farz.recipes.names() and (Path(args.name) / MANIFEST).is_file()
-        table = read_manifest(args.name)["recipe"] if is_model else farz.recipes.load(args.name).to_dict()
+        if is_model:
+            table = read_manifest(args.name)["recipe"]
+        else:
+            table = (load(args.name).recipe if is_builtin(args.name) else farz.recipes.load(args.name)).to_dict()
         if args.json:
             say_json(table)
         else:

@@ -6,10 +6,11 @@ from argparse import Namespace
 
 import farz
 from farz import exporting
+from farz.builtin import load
 from farz.cli import options
 from farz.cli.output import first_few, number, percent, say, say_json, say_table
 from farz.errors import FarzError, TrainingError
-from farz.model.model import Model, load
+from farz.model.model import Model
 from farz.model.record import HeldOutScores, UpdateRecord
 from farz.model.storage.folder import check_target
 from farz.model.views import ANSWERED
@@ -44,7 +45,9 @@ def _say_scores(scores_by_view: dict[str, HeldOutScores]) -> None:
 
 def _save(model: Model, args: Namespace) -> None:
     for name, view in model.views.items():
-        if why := view.calibration.calibration_set.why_no_threshold(model.policy.precision):
+        if model.rests_on_names(name):
+            log.info("This model suggests, and decides nothing alone until `farz calibrate` has seen labelled rows.")
+        elif why := view.calibration.calibration_set.why_no_threshold(model.policy.precision):
             log.warning("All %s will go to review: %s. Add labelled rows, or lower --precision.", _view_name(name), why)
     model.save(args.out, args.force)
     log.info("Saved the model in %s.", args.out)
@@ -59,6 +62,8 @@ def train(args: Namespace) -> None:
         model = farz.train(
             args.data,
             args.recipe,
+            classes=args.classes,
+            knowledge=args.knowledge,
             encoder=args.encoder,
             settings=dict(map(parse_setting, args.set)),
             seed=args.seed,
@@ -82,6 +87,10 @@ def train(args: Namespace) -> None:
     if args.json:
         say_json(model.training)
         return
+    without_rows = [model.classes.title(position) for position, size in enumerate(model.sizes) if not size]
+    if args.data is None:
+        say(f"Made a model of {len(without_rows)} classes from their names: {first_few(without_rows)}")
+        return
     mix = "" if args.priors == "train" else ", reweighted to the stated class mix"
     say(
         f"Scores on {'the dev file' if args.dev else 'held-out rows'}{mix}, at a target "
@@ -94,6 +103,8 @@ def train(args: Namespace) -> None:
             f"No row of these classes was held out, so they are not scored and always go to "
             f"review: {first_few(unscored)}"
         )
+    if without_rows:
+        say(f"These classes have no rows, so they go by their names and always to review: {first_few(without_rows)}")
 
 
 def add(args: Namespace) -> None:

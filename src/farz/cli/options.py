@@ -2,8 +2,9 @@
 
 from argparse import Namespace
 
+from farz.builtin import load
 from farz.data.columns import Columns
-from farz.model.model import Model, load
+from farz.model.model import Model
 
 
 def columns(args: Namespace) -> Columns:

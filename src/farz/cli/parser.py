@@ -76,7 +76,7 @@ def build() -> ArgumentParser:
         parser = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
         parser.set_defaults(module=module)
         for argument in arguments:
-            about, plain = "a model folder" if argument == "model" else _TABLE, argument.rstrip("?")
+            about, plain = "a model folder, or builtin" if argument == "model" else _TABLE, argument.rstrip("?")
             parser.add_argument(
                 plain, metavar=plain.upper(), type=Path, nargs="?" if plain != argument else None, help=about
             )
@@ -88,8 +88,22 @@ def build() -> ArgumentParser:
     parser.add_argument("--test", type=Path, metavar="FILE", help="count the questions that this file shares with DATA")
     _columns(parser)
 
-    parser = command("train", "learning", "fit a model and print its cross-validated scores", "data", json=True)
+    parser = command("train", "learning", "fit a model and print its cross-validated scores", "data?", json=True)
     _new_model(parser, "MODEL")
+    parser.add_argument(
+        "--classes",
+        type=Path,
+        metavar="FILE",
+        help="labels and any descriptions, for classes with no rows; needs no DATA",
+    )
+    parser.add_argument(
+        "--knowledge",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="your own terms and example questions",
+    )
     parser.add_argument("--recipe", default="fast", metavar="NAME|FILE.toml", help="see `farz recipes` (default: fast)")
     parser.add_argument("--encoder", metavar="HUB_ID|DIR", help="replace every encoder of the recipe")
     parser.add_argument("--dev", type=Path, metavar="FILE", help="validate on this file instead of folds")
@@ -111,9 +125,17 @@ def build() -> ArgumentParser:
     _policy(parser)
     _columns(parser)
 
-    parser = command("explain", "predicting", "show the words and the cases behind a prediction", "model", json=True)
+    parser = command(
+        "explain", "predicting", "show the words, the concepts and the cases behind a prediction", "model", json=True
+    )
     parser.add_argument("--text", required=True)
     _cases(parser)
+
+    parser = command("suggest", "predicting", "pick the rows that are most worth labelling next", "model", "data")
+    parser.add_argument("--rows", type=_count, default=50, metavar="N", help="how many to pick (default: 50)")
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the table to write, with their texts")
+    parser.add_argument("--force", action="store_true", help="replace a file that is already there")
+    _columns(parser)
 
     parser = command("add", "learning", "take in new cases and classes without retraining", "model", "data")
     _new_model(parser)

@@ -1,4 +1,4 @@
-"""farz predict and farz explain."""
+"""farz predict, farz explain and farz suggest."""
 
 import logging
 from argparse import Namespace
@@ -86,13 +86,36 @@ def explain(args: Namespace) -> None:
     shown = words[:_SHOWN_WORDS_FOR] + against
     say_table(["weight", "at", "word"], [(f"{word.weight:+.2f}", word.start, word.word) for word in shown])
 
+    if explanation.concepts:
+        say("", "Medical concepts:")
+        named = [
+            (f"{one.concept} (denied)" if one.denied else one.concept, one.kind, one.words)
+            for one in explanation.concepts
+        ]
+        say_table(["concept", "kind", "words"], named)
+
     say("", "Members:")
     votes = [(vote.member, "-" if vote.label is None else title(vote)) for vote in explanation.members]
     say_table(["member", "vote"], votes)
 
+    if not explanation.cases:
+        return
     say("", "Similar training cases:")
     rows = []
     for case in explanation.cases:
         quoted = f": {(case['text'] or '(not in the file)')[:_SHOWN_CHARACTERS]}" if "text" in case else ""
         rows.append((f"{case.similarity:.2f}", case.id, title(case) + quoted))
     say_table(["similarity", "id", "class"], rows)
+
+
+def suggest(args: Namespace) -> None:
+    from farz.data import writing
+    from farz.training.suggest import FIELDS
+
+    writing.check_ending(args.out)
+    writing.protect_input(args.data, args.out)
+    if args.out.is_file() and not args.force:
+        raise FarzError(f"{args.out} exists, and may hold someone's labels. Choose another --out, or pass --force.")
+    suggestions = farz.suggest(farz.load(args.model), args.data, args.rows, columns=options.columns(args))
+    writing.write_table(args.out, FIELDS, ([suggestion[field] for field in FIELDS] for suggestion in suggestions))
+    log.info("Wrote %d rows to %s. Fill in the column label, and train with them.", len(suggestions), args.out)

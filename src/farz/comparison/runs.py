@@ -74,12 +74,15 @@ def run_all(
 ) -> Iterator[tuple[str, Run | FailedRun]]:
     """Each recipe's run for each seed. A finished run is saved at once, and never repeated.
 
-    The exception is a recipe with an outside component or the user's own vectors, since farz cannot tell whether
-    those have changed.
+    The exception is a recipe with an outside component, or with the user's own vectors or knowledge, since farz cannot
+    tell whether those have changed.
     """
     tasks = [(recipe, seed) for recipe in recipes for seed in seeds]
     paths = [_path(trial, recipe, seed) for recipe, seed in tasks]
-    is_repeatable = [not (recipe.outside_components or recipe.takes_own_vectors) for recipe, _ in tasks]
+    is_repeatable = [
+        not (recipe.outside_components or recipe.takes_own_vectors or any(recipe.knowledge_files.values()))
+        for recipe, _ in tasks
+    ]
     is_done = [repeatable and path.exists() for repeatable, path in zip(is_repeatable, paths, strict=True)]
     if any(is_done):
         log.info("%d of %d runs are already finished in %s.", sum(is_done), len(tasks), trial.folder)

@@ -20,7 +20,10 @@ from farz.components.capabilities import (
     SupportsOnnx,
     SupportsOutOfScope,
     SupportsPartialFit,
+    SupportsReading,
+    SupportsSwitchingOff,
     SupportsTokenCounts,
+    SupportsTopics,
     SupportsUndo,
 )
 from farz.components.registry import register
@@ -55,7 +58,10 @@ __all__ = [
     "SupportsOnnx",
     "SupportsOutOfScope",
     "SupportsPartialFit",
+    "SupportsReading",
+    "SupportsSwitchingOff",
     "SupportsTokenCounts",
+    "SupportsTopics",
     "SupportsUndo",
     "Texts",
     "Trait",

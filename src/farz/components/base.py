@@ -34,6 +34,7 @@ class Trait(Enum):
     DENSE = "dense vectors"
     LOGITS = "the classification layer of a fine-tuned encoder"
     DROPOUT_PASSES = "several passes with dropout on"
+    SPECIALTIES = "the medical knowledge's probabilities of specialties"
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -144,6 +145,8 @@ class Head(Component):
     Settings: ClassVar[type[HeadSettings]] = HeadSettings
     learns_from_vectors: ClassVar[bool] = True
     """False if `fit` reads only the labels."""
+    weight_without_rows: ClassVar[float] = 0.0
+    """What its scores are multiplied by in a model that has only class names. With 0 it takes no part there."""
 
     @classmethod
     def needs(cls, settings: Any) -> set[Trait]:

@@ -5,14 +5,17 @@ farz asks for capabilities, and never for a component's type or name. A head's m
 of it, so they may change it and return it, or return a new one. A representation's methods must leave it as it was.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypedDict, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypedDict, runtime_checkable
 
 from farz.arrays import Array
 from farz.components.base import HeadData, RepresentationSettings, Trait
 from farz.components.vectors import Vectors
 from farz.data.texts import Texts
+
+if TYPE_CHECKING:
+    from farz.knowledge.reader import Mention
 
 
 @runtime_checkable
@@ -47,6 +50,46 @@ class SupportsNewFeatures(Protocol):
 
     def with_new_features(self, texts: Texts, y: Array, groups: Array, class_sizes: Array, class_names: Texts) -> Self:
         """The new features go at the end. A head without `partial_fit` is never shown them."""
+
+
+@runtime_checkable
+class SupportsSwitchingOff(Protocol):
+    """A representation that suits only some data. Elsewhere it leaves the recipe, with the members on it."""
+
+    @classmethod
+    def why_unsuited(cls, settings: Any, texts: Texts, class_names: Texts) -> str | None:
+        """None where it suits these training rows, and otherwise a sentence for the user."""
+
+
+@runtime_checkable
+class SupportsReading(Protocol):
+    """A representation that reads each text first, and may reword it for all the representations, itself included."""
+
+    @classmethod
+    def reading(cls, settings: Any) -> Callable[[Texts], Texts]:
+        """What `read` will do once it is fitted. Reading is not learned from the rows."""
+
+    def read(self, texts: Texts) -> Texts:
+        """The same rows. One that had a question or an answer must still have it."""
+
+
+@runtime_checkable
+class SupportsConcepts(Protocol):
+    """A representation that can tell `explain` which concepts it recognises."""
+
+    def mentions(self, texts: Texts) -> "list[Mention]":
+        """Those of one row, as it was typed."""
+
+
+@runtime_checkable
+class SupportsTopics(Protocol):
+    """A head that knows topics beside the classes. `suggest` looks for rows of those that it has seldom seen."""
+
+    def topics(self, vectors: Vectors) -> Array:
+        """Rows by topics, as probabilities."""
+
+    def topic_sizes(self) -> Array:
+        """How many of its rows were about each topic."""
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,10 @@ class Texts:
             answers.append(answer)
         return cls(questions, answers)
 
+    @classmethod
+    def of_questions(cls, questions: list[str]) -> "Texts":
+        return cls(questions, [""] * len(questions))
+
     def __len__(self) -> int:
         return len(self.questions)
 
@@ -123,6 +127,12 @@ class Texts:
         if self._has_words:
             extended._set_words(self.words)
         return extended
+
+    def read_as(self, words: Words) -> "Texts":
+        """The same strings, which stand for other words: what a representation counts, though not what it encodes."""
+        read = replace(self)
+        read._set_words(words)
+        return read
 
     def normalised_by(self, normaliser: Normaliser) -> "Texts":
         return self if normaliser == self.normaliser else replace(self, normaliser=normaliser)

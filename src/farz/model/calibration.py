@@ -17,6 +17,8 @@ SMALL_MODEL_ROWS = 500
 """With fewer training rows, genuine texts are mostly new words too, and familiarity alone misses other subjects."""
 CORRECTION_LEAD = 4.0
 """By how many logits the label that a person gave to an added case leads, when that very text comes again."""
+_NEAR_MISSES = 4
+"""Without calibration, the share of rows that may go uncovered is taken to lie in this many classes."""
 _PROBABILITY_LIMIT = 1e-5
 """How near to 0 or 1 a probability may come before its log odds are taken."""
 _FAMILIARITY_LIMIT = 3
@@ -47,6 +49,13 @@ def give_lead(logits: Array, corrections: Array) -> None:
     """Put each row's corrected class, where it has one, well ahead of the others."""
     rows = np.flatnonzero(corrections != NO_CLASS)
     logits[rows, corrections[rows]] = logits[rows].max(axis=1) + CORRECTION_LEAD
+
+
+def likeliest_classes(decisions: Decisions, coverage: float) -> Array:
+    """Candidates where no rows say how likely one must be. They promise no coverage."""
+    candidates = decisions.probabilities >= (1 - coverage) / _NEAR_MISSES
+    candidates[np.arange(len(candidates)), decisions.predicted] = True
+    return candidates
 
 
 def confidence_features(probabilities: Array, predicted: Array, class_sizes: Array, familiarity: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from farz.arrays import Array
 from farz.components.base import Head, Representation
-from farz.components.capabilities import SupportsPartialFit
+from farz.components.capabilities import SupportsPartialFit, SupportsReading
 from farz.components.vectors import Vectors
 from farz.data.texts import Texts
 from farz.errors import ComponentError
@@ -62,6 +62,15 @@ class Branch:
 class Ensemble:
     branches: list[Branch]
     guard_inputs: list[GuardInput]
+
+    @cached_property
+    def _readers(self) -> list[SupportsReading]:
+        return list(self.representations_with(SupportsReading))
+
+    def read(self, texts: Texts) -> Texts:
+        for reader in self._readers:
+            texts = reader.read(texts)
+        return texts
 
     def score(self, texts: Texts) -> tuple[MemberScores, Array]:
         """Each member's scores, and the out-of-scope features as rows by guard inputs."""

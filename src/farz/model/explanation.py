@@ -1,5 +1,6 @@
-"""Why a text got its label: its words, each member's vote and the nearest training cases."""
+"""Why a text got its label: its words, its medical concepts, each member's vote and the nearest training cases."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -8,13 +9,14 @@ from scipy.special import log_softmax, logsumexp
 
 from farz.arrays import Array, index_of
 from farz.components.base import Representation, Trait
-from farz.components.capabilities import SupportsNearestCases
+from farz.components.capabilities import SupportsConcepts, SupportsNearestCases
 from farz.data.columns import Columns
 from farz.data.examples import Examples, Id
 from farz.data.labels import Label
 from farz.data.loading import Data, load_examples, load_inputs
 from farz.data.texts import Texts
 from farz.errors import DataError
+from farz.knowledge.reader import Mention
 from farz.model.decisions import NO_CLASS
 from farz.model.model import Model, ModelOutput
 from farz.model.prediction import DECIMALS
@@ -27,6 +29,8 @@ _MAX_CHARACTERS, _MAX_CHARACTERS_IF_HEAVY = 400_000, 60_000
 """How much text one explanation may score in all, without and with an encoder, which bounds its time."""
 _MIN_VARIANTS = 8
 """However long a text is, it is tried without each of this many parts."""
+_SPACES = re.compile(r"[^\S\n]+")
+"""Line breaks stay, since they end a denial."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,7 @@ class Explanation(Tabular, Record):
     department: str | None = field(default=None, metadata=OMIT_IF_NONE)
     entropy: float | None = field(default=None, metadata=OMIT_IF_NONE)
     words: list[WordWeight]
+    concepts: list[Mention]
     members: list[MemberVote]
     cases: list[SimilarCase]
 
@@ -85,6 +90,7 @@ class Explanation(Tabular, Record):
         return [
             Table.of("Prediction", [self], ["label", "name", "confidence", "review", "reason", "candidates"]),
             Table.of("Words, by the fall in log odds without each", self.words, ["word", "weight"]),
+            Table.of("Medical concepts", self.concepts, ["concept", "kind", "words", "denied"]),
             Table.of("Members", self.members, ["member", "label", "agrees"]),
             Table.of("Similar training cases", self.cases, list(self.cases[0]) if self.cases else []),
         ]
@@ -108,7 +114,7 @@ class CaseTexts:
 def explain(
     model: Model, text: Data, cases: Data = None, similar: int = 5, *, columns: Columns | None = None
 ) -> Explanation:
-    """The prediction for one text, with its words' weights, the members' votes and the most similar cases.
+    """The prediction for one text, with its words' weights, its concepts, the members' votes and similar cases.
 
     Args:
         model: A trained model.
@@ -129,10 +135,11 @@ def explain(
     predicted = int(decisions.predicted[0])
     prediction = model.predictions(output, decisions, row.ids)[0].to_dict()
     if predicted == NO_CLASS:
-        return Explanation(**prediction, words=[], members=[], cases=[])
+        return Explanation(**prediction, words=[], concepts=[], members=[], cases=[])
     return Explanation(
         **prediction,
         words=word_weights(model, texts, predicted, text if isinstance(text, str) else texts.text(0)),
+        concepts=_concepts(model, texts),
         members=_votes(model, output, predicted),
         cases=_similar_cases(model, texts, cases, n_similar),
     )
@@ -160,7 +167,7 @@ def word_weights(model: Model, row: Texts, target: int, typed: str) -> list[Word
         for start, end in (span for word in group for span in spans[word]):
             letters[start:end] = " " * (end - start)
         variants.append("".join(letters))
-    questions, answers = ([" ".join(variant[section].split()) for variant in variants] for section in sections)
+    questions, answers = ([_SPACES.sub(" ", variant[section]).strip() for variant in variants] for section in sections)
     context = row.take(np.zeros(len(variants), int)).context
 
     logits = log_softmax(model.output(Texts(questions, answers, context)).logits.astype(float), axis=1)
@@ -172,6 +179,11 @@ def word_weights(model: Model, row: Texts, target: int, typed: str) -> list[Word
         for start, end in spans[word]
     ]
     return sorted(words, key=lambda word: -word.weight)
+
+
+def _concepts(model: Model, row: Texts) -> list[Mention]:
+    knowledge = next(model.ensemble.representations_with(SupportsConcepts), None)
+    return knowledge.mentions(model.inputs(row)) if knowledge else []
 
 
 def _votes(model: Model, output: ModelOutput, predicted: int) -> list[MemberVote]:
@@ -200,7 +212,7 @@ def case_memory(model: Model) -> tuple[Representation, SupportsNearestCases]:
 
 def _similar_cases(model: Model, texts: Texts, case_texts: CaseTexts | None, count: int) -> list[SimilarCase]:
     representation, memory = case_memory(model)
-    vectors = representation.transform(model.attach_vectors(model.inputs(texts)))
+    vectors = representation.transform(model.prepared(model.inputs(texts)))
     numbers, similarities = memory.nearest_cases(vectors, count)
     numbers, similarities = numbers[similarities > 0], similarities[similarities > 0]
     cases = []

@@ -14,7 +14,7 @@ from farz.data.loading import Data, load_inputs
 from farz.data.own_vectors import OwnVectors, VectorSource, attach_vectors, vector_source
 from farz.data.texts import Texts
 from farz.errors import DataError, ModelError
-from farz.model.calibration import give_lead
+from farz.model.calibration import give_lead, likeliest_classes
 from farz.model.decisions import Decisions, Reason
 from farz.model.ensemble import MemberScores
 from farz.model.parts import ModelParts
@@ -146,6 +146,10 @@ class Model(ModelParts):
         texts = texts.normalised_by(self.normaliser)
         return texts if ANSWERED in self.views or not texts.has_answer.any() else texts.without_answers()
 
+    def prepared(self, inputs: Texts, optional_rows: Array | None = None) -> Texts:
+        """The inputs as the representations take them: with any own vectors, and as the knowledge reads them."""
+        return self.ensemble.read(self.attach_vectors(inputs, optional_rows))
+
     def attach_vectors(self, inputs: Texts, optional_rows: Array | None = None) -> Texts:
         """The inputs with the user's own vectors, if this model takes any."""
         if self.vector_source:
@@ -170,7 +174,7 @@ class Model(ModelParts):
 
     def output(self, texts: Texts) -> ModelOutput:
         inputs = self.inputs(texts)
-        member_scores, out_of_scope = self.ensemble.score(self.attach_vectors(inputs))
+        member_scores, out_of_scope = self.ensemble.score(self.prepared(inputs))
         rows = rows_by_view(inputs)
         logits, corrections = self._blended(member_scores, rows, len(inputs)), self.cases.corrections(inputs)
         if corrections is not None:
@@ -195,7 +199,8 @@ class Model(ModelParts):
     def withdrawn_classes(self) -> Array:
         """The added classes that have lost all their cases again."""
         added = np.arange(len(self._trained_sizes), len(self.classes))
-        return np.setdiff1d(added, self.cases.y) if len(added) else added
+        listed = [self.classes.find(label) for label in self.training["data"].get("classes_without_rows", [])]
+        return np.setdiff1d(added, np.r_[self.cases.y, listed]) if len(added) else added
 
     def without_retrieval(self, output: ModelOutput) -> ModelOutput:
         retrieval = set(self.recipe.voters) - set(self.recipe.voters_without_retrieval)
@@ -209,8 +214,14 @@ class Model(ModelParts):
             decisions = self.views[view].calibration.decide(
                 output.logits[rows], output.out_of_scope[rows], self.learned_sizes, self.policy, corrections
             )
+            if self.rests_on_names(view):
+                decisions = replace(decisions, candidates=likeliest_classes(decisions, self.policy.coverage))
             pieces.append((rows, decisions))
         return self.apply_rules(Decisions.assemble(pieces, len(output.texts), len(self.classes)), output.texts)
+
+    def rests_on_names(self, view: str) -> bool:
+        """Whether it was made from class names alone, and no real rows have calibrated it since."""
+        return not self._trained_sizes.any() and not len(self.views[view].calibration.calibration_set.confidence)
 
     def decide_texts(self, texts: Texts) -> Decisions:
         pieces = ((rows, self.decide(self.output(batch))) for rows, batch in texts.batches())
@@ -237,10 +248,5 @@ class Model(ModelParts):
         return make_predictions(decisions, ids, self.classes, departments, entropies, probabilities)
 
 
-def load(path: PathLike) -> Model:
-    """Open a model folder of this or any earlier farz. Every file is checked against its hash first.
-
-    Args:
-        path: The folder that `farz train --out` or `Model.save` wrote.
-    """
+def open_folder(path: PathLike) -> Model:
     return Model(**vars(folder.load(path)))

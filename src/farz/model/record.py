@@ -15,6 +15,8 @@ class DataRecord(TypedDict):
     """The dev file's fingerprint."""
     label_column: NotRequired[str]
     """Where the user named it. `predict` never takes a column of this name for its input."""
+    classes_without_rows: NotRequired[list[Label]]
+    """Those that the model was given by their names alone."""
 
 
 class PriorsRecord(TypedDict):

@@ -119,6 +119,12 @@ class Recipe:
         return {name: settings for name, settings in self.representations.items() if hasattr(settings, "encoder")}
 
     @property
+    def knowledge_files(self) -> dict[str, list[str]]:
+        """The user's tables of each representation that takes any, which `--knowledge` adds to."""
+        used = self.used_representations.items()
+        return {name: settings.files for name, settings in used if hasattr(settings, "files")}
+
+    @property
     def finetuned(self) -> dict[str, Any]:
         return {
             name: settings
@@ -154,6 +160,12 @@ class Recipe:
         if not self.encoders:
             raise RecipeError(f"The recipe {self.name} uses no encoder. Leave out --encoder, or use --recipe best.")
         return self.changed({"encoder": encoder})
+
+    def with_knowledge(self, files: list[str]) -> "Recipe":
+        if not self.knowledge_files:
+            raise RecipeError(f"The recipe {self.name} uses no knowledge. Leave out --knowledge, or use --recipe fast.")
+        earlier = self.knowledge_files.items()
+        return self.changed({f"representations.{name}.files": [*before, *files] for name, before in earlier})
 
 
 def _tables_by_spelling(table: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:

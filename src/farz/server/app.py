@@ -116,7 +116,7 @@ def create_app(
 
     @app.post("/v1/explain", response_model=schemas.Explanation, response_model_exclude_unset=True)
     async def explain(request: schemas.ExplainRequest) -> Any:
-        """The words, the members' votes and the similar cases behind one prediction."""
+        """The words, the medical concepts, the members' votes and the similar cases behind one prediction."""
         async with slow.place():
             return await slow.run(lambda: explanation.explain(model, request.text, cases).to_dict())
 

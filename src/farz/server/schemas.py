@@ -51,6 +51,14 @@ class Word(BaseModel):
     weight: float
 
 
+class Concept(BaseModel):
+    concept: str
+    kind: str
+    words: str = Field(description="As they were read: folded, and in Arabic letters if they were Arabizi")
+    denied: bool
+    specialties: list[str]
+
+
 class Vote(BaseModel):
     member: str
     label: Label | None
@@ -68,6 +76,7 @@ class Case(BaseModel):
 
 class Explanation(Prediction):
     words: list[Word]
+    concepts: list[Concept]
     members: list[Vote]
     cases: list[Case]
 

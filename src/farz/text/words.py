@@ -2,14 +2,19 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import count
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count, pairwise
 
 import numpy as np
 
 from farz.arrays import Array, hash_sequences, offsets_of, ranges
 from farz.text.normaliser import Normaliser
+
+_CLAUSE_MARKS = ";.,!?،؛؟\n"
+_BREAK = ";"
+"""The token that each of those marks becomes. Like all punctuation, it folds to no word."""
 
 
 @dataclass(frozen=True)
@@ -24,10 +29,12 @@ class Words:
     """The words of all the texts, in order."""
     offsets: Array
     """Where each text lies in `ids`."""
+    after_break: Array
+    """For each entry of `ids`, whether punctuation or a line break parts it from the word before."""
 
     @classmethod
     def of(cls, texts: Iterable[str], normaliser: Normaliser) -> "Words":
-        tokens, token_ids, token_offsets = _number(normaliser.mask(text).split() for text in texts)
+        tokens, token_ids, token_offsets = _number(_tokens(normaliser.mask(text)) for text in texts)
         folded = normaliser.fold("\n".join(tokens)).split("\n")
         words, word_ids, word_offsets = _number(token.split() for token in folded)
         lengths = np.diff(word_offsets)[token_ids]
@@ -40,7 +47,11 @@ class Words:
         order = np.argsort(hashes)
         ids = np.argsort(order).astype(np.int32)[word_ids][ranges(word_offsets[token_ids], lengths)]
         letters = letters[ranges(bounds[order], widths[order])]
-        return cls(letters, offsets_of(widths[order]), hashes[order], ids, offsets_of(lengths)[token_offsets])
+        token_starts, after_break = offsets_of(lengths), np.zeros(len(ids) + 1, bool)
+        if _BREAK in tokens:
+            after_break[token_starts[:-1][token_ids == tokens.index(_BREAK)]] = True
+        offsets = token_starts[token_offsets]
+        return cls(letters, offsets_of(widths[order]), hashes[order], ids, offsets, after_break[:-1])
 
     def __add__(self, other: "Words") -> "Words":
         hashes, first, numbers = np.unique(np.r_[self.hashes, other.hashes], return_index=True, return_inverse=True)
@@ -48,7 +59,28 @@ class Words:
         widths = np.diff(bounds)[first]
         letters = np.r_[self.letters, other.letters][ranges(bounds[first], widths)]
         ids = numbers.astype(np.int32)[np.r_[self.ids, other.ids + len(self.hashes)]]
-        return Words(letters, offsets_of(widths), hashes, ids, np.r_[self.offsets, other.offsets[1:] + len(self.ids)])
+        offsets = np.r_[self.offsets, other.offsets[1:] + len(self.ids)]
+        return Words(letters, offsets_of(widths), hashes, ids, offsets, np.r_[self.after_break, other.after_break])
+
+    @cached_property
+    def distinct(self) -> list[str]:
+        """The word that each number stands for."""
+        return self.letters.tobytes().decode("utf-32-le").split()
+
+    def between(self, start: int, end: int) -> list[str]:
+        """The words at these positions of `ids`."""
+        distinct = self.distinct
+        return [distinct[id] for id in self.ids[start:end].tolist()]
+
+    def lists(self) -> list[list[str]]:
+        """Each text's words."""
+        in_order = self.between(0, len(self.ids))
+        return [in_order[start:end] for start, end in pairwise(self.offsets.tolist())]
+
+    @cached_property
+    def text_of_each(self) -> Array:
+        """For each entry of `ids`, the text that it is in."""
+        return np.repeat(np.arange(len(self.lengths)), self.lengths)
 
     @property
     def lengths(self) -> Array:
@@ -57,8 +89,27 @@ class Words:
     def take(self, texts: Array, emptied: Array) -> "Words":
         """Those texts, with no words where `emptied` is true."""
         lengths = np.where(emptied, 0, self.lengths[texts])
-        ids = self.ids[ranges(self.offsets[texts], lengths)]
-        return Words(self.letters, self.bounds, self.hashes, ids, offsets_of(lengths))
+        kept = ranges(self.offsets[texts], lengths)
+        return replace(self, ids=self.ids[kept], offsets=offsets_of(lengths), after_break=self.after_break[kept])
+
+    def edited(self, edits: Mapping[int, str | None], normaliser: Normaliser) -> "Words":
+        """With other words at some positions of `ids`. None deletes the word."""
+        replacements = {position: word for position, word in edits.items() if word is not None}
+        joined, n_words = self + Words.of(replacements.values(), normaliser), len(self.ids)
+        ids = joined.ids[:n_words].copy()
+        ids[list(replacements)] = joined.ids[n_words:]
+        is_kept = np.ones(n_words, bool)
+        is_kept[list(edits.keys() - replacements.keys())] = False
+        # A break before a deleted word passes to the next word.
+        after_break = np.diff(np.cumsum(self.after_break)[is_kept], prepend=0) > 0
+        return replace(joined, ids=ids[is_kept], offsets=offsets_of(is_kept)[self.offsets], after_break=after_break)
+
+
+def _tokens(text: str) -> list[str]:
+    for mark in _CLAUSE_MARKS:
+        if mark in text:
+            text = text.replace(mark, f" {_BREAK} ")
+    return text.split()
 
 
 def _number(sequences: Iterable[list[str]]) -> tuple[list[str], Array, Array]:

@@ -1,11 +1,12 @@
 """Step 4: learn from held-out scores how to join the members."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import log_softmax, softmax
 
 from farz.arrays import Array
+from farz.components.base import Trait
 from farz.components.capabilities import SupportsPartialFit
 from farz.metrics.scores import macro_f1
 from farz.model.blend import (
@@ -27,6 +28,8 @@ from farz.workers import map_values
 
 PRIOR_POWER = 0.5
 """The learned blend decides as if the classes' shares were their square roots, which serves macro-F1."""
+_PRIOR_POWER_WITH_KNOWLEDGE = 0.75
+"""The medical knowledge speaks for the small classes itself, so with it the full lean chooses them too often."""
 _L2_MEMBER, _L2_MEMBER_SLOPE, _L2_SIZE, _L2_CROSS_CLASS = 10, 200, 5, 20
 """How many rows' worth of evidence hold each kind of weight to its start: equal members, and every other term at zero.
 How a member's weight shifts with the class's size rests on the few rows of small classes, so it is held hardest."""
@@ -71,7 +74,11 @@ def _fit_blend(recipe: Recipe, scored: ScoredRows, class_mix: ClassMix, seed: in
         return _fit_mixed(recipe, scores, y, class_mix.class_sizes)
     if recipe.blend.method == "stack":
         return _fit_stacked(recipe.voters, scores, y, len(class_mix.class_sizes))
-    return fit_learned(recipe.voters, scores, y, class_mix, seed, cross_class=n_held_out >= _MIN_CROSS_CLASS_ROWS)
+    blend = fit_learned(recipe.voters, scores, y, class_mix, seed, cross_class=n_held_out >= _MIN_CROSS_CLASS_ROWS)
+    has_knowledge = any(Trait.SPECIALTIES in recipe.traits(recipe.members[member].on) for member in recipe.voters)
+    if has_knowledge and class_mix.kind == "train":
+        return replace(blend, size_weight=blend.size_weight + _PRIOR_POWER_WITH_KNOWLEDGE - PRIOR_POWER)
+    return blend
 
 
 def _unbiased_logits(recipe: Recipe, blend: Blend, scored: ScoredRows, class_mix: ClassMix, seed: int) -> Array:

@@ -9,11 +9,17 @@ import msgspec
 
 from farz import recipes
 from farz.components import registry
-from farz.components.capabilities import SupportsNearestCases, SupportsOutOfScope, SupportsPartialFit
+from farz.components.capabilities import (
+    SupportsNearestCases,
+    SupportsOutOfScope,
+    SupportsPartialFit,
+    SupportsSwitchingOff,
+)
+from farz.data.in_memory import is_sequence
 from farz.errors import RecipeError
 from farz.model.out_of_scope import offered_inputs
 from farz.recipes import Recipe, RecipeLike
-from farz.settings import PathLike
+from farz.settings import PathLike, expect_path
 from farz.training.budget import choose_schedule
 from farz.training.training_data import TrainingData
 
@@ -37,6 +43,7 @@ def requested_recipe(
     encoder: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
     with_own_vectors: bool = False,
+    knowledge: Any = None,
 ) -> Recipe:
     """The recipe with the user's changes, once its libraries and encoders are known to be at hand."""
     if not isinstance(settings, Mapping | None):
@@ -47,6 +54,8 @@ def requested_recipe(
     if not base.has_setting("epochs") and changes.pop("epochs", None) is not None:
         log.warning("%s fine-tunes no encoder, so epochs has no effect.", base.name)
     requested = (base.with_encoder(encoder) if encoder else base).changed(changes)
+    if files := list(knowledge) if is_sequence(knowledge) else [knowledge] * (knowledge is not None):
+        requested = requested.with_knowledge([str(expect_path(file, "knowledge")) for file in files])
     if requested.takes_own_vectors and not with_own_vectors:
         raise RecipeError(f"The recipe {requested.name} reads your own vectors. Pass them to farz.train as `vectors`.")
     for component, component_settings in requested.components:
@@ -72,6 +81,7 @@ def _with_members_on_own_vectors(recipe: Recipe) -> Recipe:
 
 def make_plan(requested: Recipe, data: TrainingData, deadline: float | None) -> Plan:
     """`deadline` is the reading of `time.monotonic()` by which training should be over."""
+    requested = _without_unsuited(requested, data)
     for _, settings in requested.components:
         data.classes.require(settings.named_classes(), "the recipe")
     representations = {
@@ -92,6 +102,21 @@ def make_plan(requested: Recipe, data: TrainingData, deadline: float | None) -> 
     validation = msgspec.structs.replace(requested.validation, held_out_folds=schedule.held_out_folds)
     planned = replace(requested, representations=representations | scheduled, validation=validation)
     return Plan(_with_support(planned), fallback)
+
+
+def _without_unsuited(recipe: Recipe, data: TrainingData) -> Recipe:
+    """The recipe without the representations that do not suit these rows, and without the members on them."""
+    for name, settings in recipe.used_representations.items():
+        representation = recipe.representation_class(name)
+        if not issubclass(representation, SupportsSwitchingOff):
+            continue
+        if why := representation.why_unsuited(settings, data.training.examples.texts, data.class_names):
+            members = {member: head for member, head in recipe.members.items() if head.on != name}
+            if not any(head.weight for head in members.values()):
+                raise RecipeError(f"{why} The recipe {recipe.name} has no other member to train.")
+            log.info("%s", why)
+            recipe = replace(recipe, members=members)
+    return recipe
 
 
 def _frozen_recipe(requested: Recipe, representations: dict[str, Any]) -> Recipe | None:

@@ -21,13 +21,14 @@ class ClassMix:
 
     @classmethod
     def of(cls, priors: Data, classes: Classes, class_sizes: Array) -> "ClassMix":
+        """The mix is of the first classes, as many as there are sizes. A share for a later one goes unused."""
         if is_named_mix(priors):
-            named_mixes = {"train": class_sizes, "uniform": np.ones(len(classes))}
+            named_mixes = {"train": class_sizes, "uniform": np.ones(len(class_sizes))}
             if priors not in named_mixes:
                 raise unknown_name("priors (train, uniform or a file):", priors, named_mixes)
             kind, shares = priors, named_mixes[priors]
         else:
-            kind, shares = "stated", _stated_shares(priors, classes)
+            kind, shares = "stated", _stated_shares(priors, classes, len(class_sizes))
         return cls(kind, shares / shares.sum(), class_sizes)
 
     def class_weights(self, power: float = 1) -> Array:
@@ -45,7 +46,7 @@ def is_named_mix(priors: Data) -> bool:
     return isinstance(priors, str) and not Path(priors).suffix
 
 
-def _stated_shares(priors: Data, classes: Classes) -> Array:
+def _stated_shares(priors: Data, classes: Classes, n_needed: int) -> Array:
     given = load_per_class(priors, "share or count", classes)
     shares = np.full(len(classes), np.nan)
     for position, (label, cells) in zip(classes.require(given, "the priors"), given.items(), strict=True):
@@ -54,6 +55,7 @@ def _stated_shares(priors: Data, classes: Classes) -> Array:
             shares[position] = float(cell.rstrip("%٪ "))
         except ValueError:
             raise DataError(f"The priors need one number for {label!r}, such as 0.25 or 120, not {cells}.") from None
+    shares = shares[:n_needed]
     if len(lacking := np.flatnonzero(~(np.isfinite(shares) & (shares > 0)))):
         raise DataError(
             f"The priors need a number above 0 for every class. Give one for {classes.title(lacking[0])!r}."

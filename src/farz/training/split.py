@@ -7,11 +7,12 @@ import numpy as np
 
 from farz.arrays import Array
 from farz.components.base import NOT_A_CASE
+from farz.components.capabilities import SupportsReading
 from farz.data.folds import NEVER_HELD_OUT, assign_folds, target_groups
 from farz.data.own_vectors import attach_vectors
 from farz.data.targets import Labelled
 from farz.data.texts import Texts
-from farz.recipes import ValidationSettings
+from farz.recipes import Recipe, ValidationSettings
 from farz.training.training_data import TrainingData
 
 _HELD_OUT_SLACK = 1.5
@@ -84,8 +85,8 @@ class _TextPool:
         return sum(self.blocks[1:], start=self.blocks[0])
 
 
-def split_rows(data: TrainingData, validation: ValidationSettings) -> Split:
-    pool = _TextPool()
+def split_rows(data: TrainingData, recipe: Recipe) -> Split:
+    pool, validation = _TextPool(), recipe.validation
     training = _example_rows(data.training, pool, first_group=0, are_cases=True)
     # The rows that may be held out are the dev file's, as one fold, or else the training rows themselves.
     if data.dev:
@@ -112,7 +113,16 @@ def split_rows(data: TrainingData, validation: ValidationSettings) -> Split:
     all_texts = pool.joined()
     if data.vector_source:
         all_texts = attach_vectors(all_texts, data.vector_source, optional_rows=class_names.positions)
-    return Split(all_texts, training, class_names, folds)
+    return Split(_as_read(all_texts, recipe, class_names.positions), training, class_names, folds)
+
+
+def _as_read(texts: Texts, recipe: Recipe, name_positions: Array) -> Texts:
+    """As the recipe reads them. The class names, which come last, are no patient's words and stay as they are."""
+    for name, settings in recipe.used_representations.items():
+        if issubclass(representation := recipe.representation_class(name), SupportsReading):
+            read = representation.reading(settings)
+            texts = read(texts.take(np.arange(name_positions[0]))) + texts.take(name_positions)
+    return texts
 
 
 def count_held_out_folds(validation: ValidationSettings, n_rows: int) -> int:

@@ -12,7 +12,7 @@ Steps 4 and 5 run once for each view: for answered texts, and for bare questions
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -21,7 +21,7 @@ from msgspec import Meta
 from farz.data.columns import Columns
 from farz.data.loading import Data
 from farz.data.own_vectors import OwnVectors
-from farz.errors import FinetuningError
+from farz.errors import DataError, FinetuningError
 from farz.model.cases import Cases, HeldOut
 from farz.model.model import Model
 from farz.model.policy import Policy
@@ -33,11 +33,14 @@ from farz.settings import PathLike, expect_path, validate
 from farz.training.blend import blend_views
 from farz.training.budget import parse_seconds
 from farz.training.calibrate import calibrate_views
+from farz.training.class_list import load_class_list
 from farz.training.cross_fit import cross_fit
-from farz.training.plan import make_plan, requested_recipe
+from farz.training.from_names import recipe_for_names, without_rows
+from farz.training.plan import Plan, make_plan, requested_recipe
 from farz.training.priors import ClassMix
 from farz.training.split import split_rows
-from farz.training.training_data import TrainingData, load_training_data
+from farz.training.training_data import TrainingData, load_training_data, names_as_training_data
+from farz.training.update import with_classes_without_rows
 from farz.workers import Workers, connect
 
 log = logging.getLogger(__name__)
@@ -47,9 +50,11 @@ Seed = Annotated[int, Meta(ge=0, le=2**32 - 1)]
 
 
 def train(
-    data: Data,
+    data: Data = None,
     recipe: RecipeLike = "fast",
     *,
+    classes: Data = None,
+    knowledge: PathLike | Iterable[PathLike] | None = None,
     encoder: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
     seed: int = DEFAULT_SEED,
@@ -65,11 +70,14 @@ def train(
     checkpoints: PathLike | None = None,
     cluster: str | None = None,
 ) -> Model:
-    """Fit a model to labelled rows.
+    """Fit a model to labelled rows, to the names of its classes, or to both.
 
     Args:
         data: A path, a pandas or Polars frame, a Hugging Face dataset, a list of dicts or a list of `Example`.
         recipe: A built-in recipe's name, the path of a TOML file, or a dict with what such a file would hold.
+        classes: Classes that may have no rows: a list of labels, a mapping from label to description, or a table
+            with the label first. Without `data`, the model is made from these alone.
+        knowledge: The path of a table with your own terms and questions, or several paths.
         encoder: A hub id or a folder, which replaces every encoder of the recipe.
         settings: Changes to the recipe, as `--set` takes them, such as `{"penalty": 2}`.
         seed: Decides the folds and every other random choice.
@@ -92,27 +100,42 @@ def train(
     policy = Policy(precision, coverage)
     # A cluster's workers do not share this machine's disk.
     checkpoint_folder = expect_path(checkpoints, "checkpoints").absolute() if checkpoints and not cluster else None
-    requested = requested_recipe(recipe, encoder, settings, with_own_vectors=vectors is not None)
-    training_data = load_training_data(data, dev, columns, descriptions, vectors, seed, checkpoint_folder)
-    class_mix = ClassMix.of(priors, training_data.classes, training_data.class_sizes)
-    policy = replace(policy, rules=load_rules(rules, training_data.classes))
-    n_rows, n_classes = training_data.record["rows"], len(training_data.classes)
-    log.info("Training %s on %s rows in %d classes.", requested.name, f"{n_rows:,}", n_classes)
+    requested = requested_recipe(recipe, encoder, settings, vectors is not None, knowledge)
+    listed = [] if classes is None else load_class_list(classes)
+    if data is not None:
+        training_data = load_training_data(data, dev, columns, listed, descriptions, vectors, seed, checkpoint_folder)
+    elif listed and dev is None:
+        requested, training_data = recipe_for_names(requested), names_as_training_data(listed, descriptions, seed)
+    elif listed:
+        raise DataError("A dev file needs training rows. To calibrate a model of class names, use `farz calibrate`.")
+    else:
+        raise DataError("There is nothing to learn from. Give labelled rows as DATA, or class names with --classes.")
+    all_classes = training_data.all_classes
+    class_mix = ClassMix.of(priors, all_classes, training_data.class_sizes)
+    policy = replace(policy, rules=load_rules(rules, all_classes))
+    learned_from = "the names of" if data is None else f"{training_data.record['rows']:,} rows in"
+    log.info("Training %s on %s %d classes.", requested.name, learned_from, len(training_data.classes))
 
-    plan = make_plan(requested, training_data, deadline)
+    model = _follow(make_plan(requested, training_data, deadline), training_data, class_mix, policy, cluster)
+    if data is None:
+        return without_rows(model)
+    return with_classes_without_rows(model, all_classes, training_data.all_class_names)
+
+
+def _follow(plan: Plan, data: TrainingData, class_mix: ClassMix, policy: Policy, cluster: str | None) -> Model:
     with connect(cluster) as workers:
         try:
-            return _fit(plan.recipe, training_data, class_mix, policy, workers)
+            return _fit(plan.recipe, data, class_mix, policy, workers)
         except FinetuningError as error:
             if plan.fallback is None:
                 raise
             log.warning("%s The encoder stays frozen instead.", error.cause)
-        return _fit(plan.fallback, training_data, class_mix, policy, workers)
+        return _fit(plan.fallback, data, class_mix, policy, workers)
 
 
 def _fit(recipe: Recipe, data: TrainingData, class_mix: ClassMix, policy: Policy, workers: Workers) -> Model:
     """The four steps that follow the plan. The recipe no longer changes."""
-    split = split_rows(data, recipe.validation)
+    split = split_rows(data, recipe)
     fitted = cross_fit(recipe, data, split, workers)
     blends = blend_views(recipe, fitted, class_mix, data.seed)
     calibrations = calibrate_views(recipe, fitted, blends, class_mix, policy, data.seed)

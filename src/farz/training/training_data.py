@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
@@ -20,7 +21,8 @@ from farz.data.texts import Texts
 from farz.errors import DataError
 from farz.model.record import DataRecord
 from farz.model.thresholds import MIN_CALIBRATION_ROWS
-from farz.training.descriptions import class_name_texts
+from farz.training.class_list import ListedClass, joined
+from farz.training.descriptions import class_name_texts, load_descriptions
 
 log = logging.getLogger(__name__)
 _PLAUSIBLE_CLASSES, _ID_LIKE_SHARE = 50, 0.9
@@ -34,18 +36,24 @@ class TrainingData:
     training: Labelled
     dev: Labelled | None
     """Rows to validate on in place of folds. They are never learned from."""
-    class_names: Texts
-    """One text for each class: its name and description."""
     has_answers: bool
     """Whether enough rows have an answer to learn from. If not, the few answers have been cut off."""
     vector_source: VectorSource | None
     record: DataRecord
     seed: int
     checkpoints: Path | None
+    all_classes: Classes
+    """The classes of the rows, and then the listed ones that have none."""
+    all_class_names: Texts
+    """One text for each of those: its name and description."""
 
     @property
     def classes(self) -> Classes:
         return self.training.classes
+
+    @cached_property
+    def class_names(self) -> Texts:
+        return self.all_class_names.take(np.arange(len(self.classes)))
 
     @property
     def class_sizes(self) -> Array:
@@ -56,6 +64,7 @@ def load_training_data(
     data: Data,
     dev: Data,
     columns: Columns | None,
+    listed: list[ListedClass],
     descriptions: Data,
     vectors: OwnVectors,
     seed: int,
@@ -83,13 +92,33 @@ def load_training_data(
     return TrainingData(
         training,
         unseen,
-        class_name_texts(training.classes, descriptions),
         has_answers,
         None if vectors is None else vector_source(vectors, given_texts),
         record,
         seed,
         checkpoints,
+        *_described_classes(training.classes, listed, descriptions),
     )
+
+
+def names_as_training_data(listed: list[ListedClass], descriptions: Data, seed: int) -> TrainingData:
+    """One row for each class, which holds its name and description."""
+    classes, names = _described_classes(Classes([], []), listed, descriptions)
+    if len(classes) < 2:
+        raise DataError("There is only one class to choose from. List at least two, one a row, under a header.")
+    labels: list[tuple[str, ...]] = [(str(label),) for label in classes.labels]
+    nothing = [None] * len(classes)
+    examples = Examples("The classes", names, [*range(len(classes))], labels, [*nothing], [*nothing])
+    skipped = SkippedRows(without_text=0, without_label=0)
+    record = DataRecord(fingerprint=examples.fingerprint, rows=0, skipped=skipped, dev=None)
+    return TrainingData(Labelled.of(examples, classes), None, False, None, record, seed, None, classes, names)
+
+
+def _described_classes(with_rows: Classes, listed: list[ListedClass], descriptions: Data) -> tuple[Classes, Texts]:
+    classes, by_position = joined(with_rows, listed)
+    for position, texts in load_descriptions(descriptions, classes).items():
+        by_position.setdefault(position, []).extend(texts)
+    return classes, class_name_texts(classes, by_position)
 
 
 def usable_examples(examples: Examples) -> tuple[Examples, SkippedRows]:

@@ -3,12 +3,12 @@
 import copy
 import logging
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from farz.arrays import Array, index_of, last_index_of
+from farz.arrays import Array, index_of, last_index_of, padded_to
 from farz.components.base import NOT_A_CASE, Head, HeadData
 from farz.components.capabilities import SupportsNearestCases, SupportsNewFeatures, SupportsPartialFit, SupportsUndo
 from farz.data.columns import Columns
@@ -23,10 +23,20 @@ from farz.model.cases import Cases
 from farz.model.ensemble import Branch, check_class_count, checked_head
 from farz.model.model import Model
 from farz.model.record import UpdateRecord
-from farz.training.descriptions import class_name_texts
+from farz.training.descriptions import class_name_texts, load_descriptions
 from farz.training.training_data import refuse_sentences, usable_examples
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Lesson:
+    """The rows that the members take in, one for each label."""
+
+    texts: Texts
+    y: Array
+    groups: Array
+    cases: Array
 
 
 def add(
@@ -57,11 +67,19 @@ def add(
     new = Labelled.of(labelled.examples.where(is_new), model.classes)
     texts = new.examples.texts
     # A text that comes again with another label is a correction, so its old case leaves first.
-    reduced = _without_cases(model.given_vectors(vectors, given.texts), np.isin(model.cases.keys, texts.keys), texts)
+    reduced = without_cases(model.given_vectors(vectors, given.texts), np.isin(model.cases.keys, texts.keys), texts)
     cases = reduced.cases + Cases.of(new.examples, new.targets, added=True)
     grown = replace(reduced, classes=new.classes, cases=cases, sizes=np.bincount(cases.y, minlength=len(new.classes)))
-    class_names = class_name_texts(new.classes, descriptions, n_existing=len(model.classes))
-    branches = _taught_branches(grown, new, class_names.normalised_by(model.normaliser), len(model.classes))
+    class_names = class_name_texts(
+        new.classes, load_descriptions(descriptions, new.classes), n_existing=len(model.classes)
+    )
+    lesson = _Lesson(
+        texts=grown.prepared(texts).take(new.targets.examples),
+        y=new.targets.y,
+        groups=target_groups(new),
+        cases=np.arange(len(reduced.cases), len(cases)),
+    )
+    branches = _taught_branches(grown, lesson, class_names.normalised_by(model.normaliser), len(model.classes))
     update = UpdateRecord(
         added=len(texts),
         corrected=int(np.isin(texts.keys, model.cases.keys).sum()),
@@ -70,6 +88,20 @@ def add(
     return updated(
         grown, update, ensemble=replace(model.ensemble, branches=branches), vector_source=model.vector_source
     )
+
+
+def with_classes_without_rows(model: Model, classes: Classes, class_names: Texts) -> Model:
+    """`classes` are the model's and then new ones, each of which is added as if its name were its one row."""
+    new = np.arange(len(model.classes), len(classes))
+    if not len(new):
+        return model
+    training = model.training.copy()
+    training["data"] = {**training["data"], "classes_without_rows": classes.labels[len(model.classes) :]}
+    grown = replace(model, classes=classes, sizes=padded_to(model.sizes, len(classes)), training=training)
+    names = grown.attach_vectors(class_names.take(new), optional_rows=np.arange(len(new)))
+    lesson = _Lesson(names, y=new, groups=new, cases=np.full(len(new), NOT_A_CASE))
+    branches = _taught_branches(grown, lesson, class_names, len(model.classes))
+    return replace(grown, ensemble=replace(model.ensemble, branches=branches))
 
 
 def remove(model: Model, data: Data, columns: Columns | None = None, *, vectors: OwnVectors = None) -> Model:
@@ -95,7 +127,7 @@ def remove(model: Model, data: Data, columns: Columns | None = None, *, vectors:
         )
     is_found = np.isin(texts.keys, np.r_[cases.keys, cases.question_keys]) | np.isin(bare_keys, cases.keys)
     update = UpdateRecord(removed=int(is_removed.sum()), not_found=int((~is_found).sum()))
-    reduced = _without_cases(model.given_vectors(vectors, examples.texts), is_removed, texts)
+    reduced = without_cases(model.given_vectors(vectors, examples.texts), is_removed, texts)
     return updated(reduced, update, vector_source=model.vector_source)
 
 
@@ -134,14 +166,11 @@ def _is_new(labelled: Labelled, cases: Cases) -> Array:
     return ~is_known & (last_rows == np.arange(len(keys)))
 
 
-def _taught_branches(model: Model, new: Labelled, class_names: Texts, n_old_classes: int) -> list[Branch]:
-    """`model` already lists the new classes, and the new rows as its last cases."""
-    examples, y = new.examples, new.targets.y
-    texts = model.attach_vectors(examples.texts).take(new.targets.examples)
+def _taught_branches(model: Model, lesson: _Lesson, class_names: Texts, n_old_classes: int) -> list[Branch]:
+    """`model` already lists the new classes and the new cases."""
+    texts, y = lesson.texts, lesson.y
     class_names = model.attach_vectors(class_names, optional_rows=np.arange(len(class_names)))
-    groups = target_groups(new)
-    case_numbers = np.arange(len(model.cases) - len(y), len(model.cases))
-    new_classes = np.arange(n_old_classes, len(model.classes))
+    new_classes, sizes = np.arange(n_old_classes, len(model.classes)), np.maximum(model.learned_sizes, 1)
 
     def taught(branch: Branch) -> Branch:
         if not any(isinstance(head, SupportsPartialFit) for head in branch.heads.values()):
@@ -150,13 +179,13 @@ def _taught_branches(model: Model, new: Labelled, class_names: Texts, n_old_clas
         if isinstance(representation, SupportsNewFeatures):
             if n_trained_features is None:
                 n_trained_features = representation.transform(class_names).n_features
-            representation = representation.with_new_features(texts, y, groups, model.learned_sizes, class_names)
+            representation = representation.with_new_features(texts, y, lesson.groups, sizes, class_names)
         learns_names = model.recipe.representations[branch.name].learn_names
         named = new_classes[class_names.has_question[new_classes] & learns_names]
         data = HeadData(
             vectors=representation.transform(texts + class_names.take(named)),
             y=np.r_[y, named],
-            cases=np.r_[case_numbers, np.full(len(named), NOT_A_CASE)],
+            cases=np.r_[lesson.cases, np.full(len(named), NOT_A_CASE)],
             classes=model.classes,
             class_names=representation.transform(class_names),
             has_name=class_names.has_question,
@@ -172,7 +201,7 @@ def _taught_branches(model: Model, new: Labelled, class_names: Texts, n_old_clas
     return [taught(branch) for branch in model.ensemble.branches]
 
 
-def _without_cases(model: Model, is_removed: Array, texts: Texts) -> Model:
+def without_cases(model: Model, is_removed: Array, texts: Texts) -> Model:
     """The model without some cases. Those that came through `add` are also unlearned, where `texts` has them whole."""
     if not is_removed.any():
         return model
@@ -206,6 +235,7 @@ def _unlearned_branches(model: Model, case_numbers: Array, texts: Texts) -> list
     # A case is erased even where its vector is not among those that were given.
     if model.vector_source:
         texts = model.attach_vectors(texts, optional_rows=np.arange(len(texts)))
+    texts = model.ensemble.read(texts)
     if model.recipe.takes_own_vectors and (texts.own_vectors is None or not texts.own_vectors.any(axis=1).all()):
         log.warning("The added cases stay in the class profiles of your own vectors. Pass `vectors` to unlearn them.")
 

@@ -76,6 +76,8 @@ class CentroidHead(_ProfileHead):
 class NamesHead(_ProfileHead):
     """The cosine to each class's own name and description, which is most of what a class of one row has."""
 
+    weight_without_rows = 1.5
+
     @classmethod
     def fit(cls, settings: HeadSettings, data: HeadData) -> Self:
         vectors = data.class_names.class_sums(np.arange(data.n_classes), data.n_classes)

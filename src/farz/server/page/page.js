@@ -75,6 +75,12 @@ function highlighted(text, weighted) {
   return [...pieces, letters.slice(done).join("")];
 }
 
+// Concepts are named in English, so the Arabic page shows the patient's words for them.
+function conceptChip({concept, words, denied}) {
+  const [shown, hint] = state.english ? [concept, words] : [words, concept];
+  return make("bdi", denied ? [make("s", shown), ` (${say("denied")})`] : shown, {title: hint});
+}
+
 function drawResult({text, prediction, explanation}) {
   const none = prediction.label === null;
   $("result").hidden = false;
@@ -88,6 +94,9 @@ function drawResult({text, prediction, explanation}) {
   $("reasons").hidden = none || !explanation;
   if ($("reasons").hidden) return;
   $("words").replaceChildren(...highlighted(text, explanation.words));
+  $("recognised").hidden = !explanation.concepts.length;
+  $("concepts").replaceChildren(...explanation.concepts.map(conceptChip));
+  $("similar").hidden = !explanation.cases.length;
   $("cases").replaceChildren(...explanation.cases.map(one => make("li", [
     make("bdi", title(one.label)),
     make("span", `${say("id")} \u2068${one.id}\u2069 · ${say("similarity")} ${percent(one.similarity)}`, {className: "hint"}),

@@ -22,6 +22,8 @@ export const words = {
   empty: ["لا توجد كلمات في النص.", "The text has no words."],
   candidates: ["تخصصات أخرى محتملة", "Other candidates"],
   words: ["الكلمات المؤثرة", "The words that mattered"],
+  concepts: ["المفاهيم الطبية في السؤال", "Medical concepts in the question"],
+  denied: ["منفي", "denied"],
   cases: ["حالات مشابهة", "Similar cases"],
   id: ["رقم", "id"],
   similarity: ["التشابه", "similarity"],

@@ -1,0 +1,61 @@
+"""`builtin`, the ready model of the usual clinics. It is made from the knowledge on first use, and then kept."""
+
+import hashlib
+import logging
+import os
+from pathlib import Path
+
+from farz.errors import ModelError
+from farz.model.model import Model, open_folder
+from farz.model.storage.folder import MANIFEST
+from farz.settings import PathLike
+
+log = logging.getLogger(__name__)
+NAME = "builtin"
+_PACKAGE = Path(__file__).parent
+
+
+def load(path: PathLike) -> Model:
+    """Open a model folder of this or any earlier farz. Every file is checked against its hash first.
+
+    Args:
+        path: The folder that `farz train --out` or `Model.save` wrote, or "builtin" for the model of the usual clinics.
+    """
+    return _builtin_model() if is_builtin(path) else open_folder(path)
+
+
+def is_builtin(path: PathLike) -> bool:
+    """A user's own model in a folder of that name comes first."""
+    return str(path) == NAME and not os.path.isfile(Path(NAME) / MANIFEST)
+
+
+def _builtin_model() -> Model:
+    import platformdirs
+
+    cached = platformdirs.user_cache_path("farz", appauthor=False) / f"{NAME}-{_package_hash()}"
+    try:
+        return open_folder(cached)
+    except (ModelError, OSError):
+        log.info("Preparing the built-in model. This takes a few seconds, the first time.")
+    model = _trained()
+    try:
+        model.save(cached)
+        return open_folder(cached)
+    except (ModelError, OSError):
+        log.info("It could not be kept in %s, so it will be prepared again next time.", cached.parent)
+        return model
+
+
+def _package_hash() -> str:
+    """Any change to the knowledge or to the code makes another model."""
+    digest = hashlib.sha256()
+    for path in sorted(path for path in _PACKAGE.rglob("*") if path.suffix in (".py", ".csv", ".toml")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _trained() -> Model:
+    from farz.knowledge.content import read_clinics
+    from farz.training.train import train
+
+    return train(classes=read_clinics())

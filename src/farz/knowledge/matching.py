@@ -1,0 +1,162 @@
+"""Find the concepts that texts mention.
+
+A wording matches where all its words come close together in one clause, in any order and with whatever prefixes and
+suffixes Arabic attaches to them. Work on strings is done once for each distinct word, and the rest on arrays.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from farz.arrays import Array, offsets_of, ranges
+from farz.text.language import Grammar
+from farz.text.words import Words
+
+NO_WORD = -1
+MAX_WORDS = 5
+"""A longer wording is a sentence, which would hardly ever come again word for word."""
+_SLACK = 2
+"""How many other words, fillers included, may stand among a wording's own."""
+_SHORTEST_STEM = 3
+"""Taking a letter off a shorter word mostly leaves another word."""
+
+
+@dataclass(frozen=True)
+class Matches:
+    """One entry for each match, in the order of the texts."""
+
+    concepts: Array
+    positions: Array
+    """Matches by `MAX_WORDS`: where the words are in `Words.ids`. A short wording repeats a position to fill up."""
+    n_words: Array
+
+    def __len__(self) -> int:
+        return len(self.concepts)
+
+    def where(self, keep: Array) -> "Matches":
+        return Matches(self.concepts[keep], self.positions[keep], self.n_words[keep])
+
+    @cached_property
+    def starts(self) -> Array:
+        return self.positions.min(axis=1)
+
+    @cached_property
+    def ends(self) -> Array:
+        return self.positions.max(axis=1) + 1
+
+    def longest(self) -> "Matches":
+        """Without those whose every word also belongs to a longer match."""
+        longest_at = np.zeros(self.ends.max(initial=0), int)
+        np.maximum.at(longest_at, self.positions, self.n_words[:, None])
+        return self.where((longest_at[self.positions] == self.n_words[:, None]).any(axis=1))
+
+
+def clause_numbers(words: Words, grammar: Grammar) -> Array:
+    """For each entry of `words.ids`, a number that it shares with the rest of its clause."""
+    is_turn = np.array([word in grammar.turns for word in words.distinct], bool)
+    starts_a_clause = words.after_break | is_turn[words.ids] | (np.diff(words.text_of_each, prepend=-1) != 0)
+    return np.cumsum(starts_a_clause)
+
+
+@dataclass(frozen=True)
+class ConceptMatcher:
+    grammar: Grammar
+    stems: list[str]
+    """The words of the wordings, without their articles."""
+    wordings: Array
+    """Wordings by `MAX_WORDS`: their stems by number, the rarest first, and then `NO_WORD`. They are sorted."""
+    concepts: Array
+    """Each wording's concept."""
+
+    @classmethod
+    def of(cls, wordings: Iterable[tuple[Sequence[str], int]], grammar: Grammar) -> "ConceptMatcher":
+        """From each wording's folded words, without their articles, and the number of its concept."""
+        entries = set()
+        for words, concept in wordings:
+            content_words = [word for word in words if word not in grammar.fillers]
+            # In a wording as short as "vitamin A", a word that is elsewhere a filler is what tells it apart.
+            stems = frozenset(content_words if len(set(content_words)) > 1 else words)
+            if 0 < len(stems) <= MAX_WORDS and max(map(len, stems)) > 1:
+                entries.add((stems, concept))
+        counts = Counter(stem for stems, _ in entries for stem in stems)
+        rarest_first = sorted(counts, key=lambda stem: (counts[stem], stem))
+        numbers = {stem: number for number, stem in enumerate(rarest_first)}
+        rows = sorted(
+            [*sorted(numbers[stem] for stem in stems), *[NO_WORD] * (MAX_WORDS - len(stems)), concept]
+            for stems, concept in entries
+        )
+        table = np.array(rows, np.int32).reshape(-1, MAX_WORDS + 1)
+        return cls(grammar, rarest_first, table[:, :-1].copy(), table[:, -1].copy())
+
+    @cached_property
+    def _stem_numbers(self) -> dict[str, int]:
+        return {stem: number for number, stem in enumerate(self.stems)}
+
+    @cached_property
+    def _first_wording_of_stem(self) -> Array:
+        return np.searchsorted(self.wordings[:, 0], np.arange(len(self.stems) + 1))
+
+    def _stems_of(self, word: str) -> list[int]:
+        """The stems that a text's word may be a form of."""
+        grammar, known = self.grammar, self._stem_numbers
+        if word.isascii():
+            return [known[form] for form in {word, word.removesuffix("s") if len(word) > 4 else word} if form in known]
+        if word in grammar.everyday_words:
+            return []
+        bare = next((word[n:] for n in (4, 3, 2) if word[:n] in grammar.articles and len(word) >= n + 2), word)
+        forms = [word, bare]
+        if bare != word:
+            forms.append("ل" + bare)  # folding makes one letter of the article's last and the stem's first
+        elif word not in known:  # a known word's first letter is its own
+            forms += [word[n:] for n in (1, 2) if word[:n] in grammar.prefixes and len(word) >= n + _SHORTEST_STEM]
+        for form in forms[1:]:
+            for n in (1, 2, 3):
+                stem, suffix = form[:-n], form[-n:]
+                if suffix in grammar.suffixes and len(stem) >= _SHORTEST_STEM and (form not in known or suffix == "ي"):
+                    # A feminine ending turns into a t before a suffix, and drops before the plural's.
+                    feminine = stem[:-1] + "ه" if stem[-1] == "ت" else stem + "ه" if suffix == "ات" else stem
+                    forms += [stem, feminine]
+        return [known[form] for form in dict.fromkeys(forms) if form in known]
+
+    def matches(self, words: Words) -> Matches:
+        stems_by_word = [self._stems_of(word) for word in words.distinct]
+        n_stems = np.fromiter(map(len, stems_by_word), np.int64, len(stems_by_word))
+        all_stems = np.array([stem for stems in stems_by_word for stem in stems], np.int64)
+        stems = all_stems[ranges(offsets_of(n_stems)[words.ids], n_stems[words.ids])]
+        positions = np.repeat(np.arange(len(words.ids)), n_stems[words.ids])
+        occurrences = _Occurrences(stems, positions, clause_numbers(words, self.grammar))
+
+        # Each wording is tried wherever its rarest stem occurs. Its other stems are then looked for one by one.
+        n_wordings = np.diff(self._first_wording_of_stem)[stems]
+        tried = ranges(self._first_wording_of_stem[stems], n_wordings)
+        found = np.repeat(positions, n_wordings)[:, None]
+        n_words = (self.wordings != NO_WORD).sum(axis=1)
+        for place in range(1, MAX_WORDS):
+            wanted, column = self.wordings[tried, place], found[:, 0].copy()
+            has_more = np.flatnonzero(wanted != NO_WORD)
+            column[has_more] = occurrences.nearest(wanted[has_more], found[has_more, 0])
+            is_possible = (wanted == NO_WORD) | ((column != NO_WORD) & (column[:, None] != found).all(axis=1))
+            tried, found = tried[is_possible], np.column_stack([found, column])[is_possible]
+            is_close = np.ptp(found, axis=1) < n_words[tried] + _SLACK
+            tried, found = tried[is_close], found[is_close]
+        return Matches(self.concepts[tried], found, n_words[tried])
+
+
+class _Occurrences:
+    """Where each stem occurs, as sorted keys that hold the stem and the position."""
+
+    def __init__(self, stems: Array, positions: Array, clauses: Array) -> None:
+        self.keys, self.clauses = np.sort(stems << 32 | positions), clauses
+
+    def nearest(self, stems: Array, positions: Array) -> Array:
+        """The nearest other position of each stem in the clause of the given position, or `NO_WORD`."""
+        wanted = stems.astype(np.int64) << 32 | positions
+        places = np.stack([np.searchsorted(self.keys, wanted) - 1, np.searchsorted(self.keys, wanted, "right")])
+        keys = self.keys[places.clip(0, len(self.keys) - 1)]
+        others = keys & 0xFFFFFFFF
+        fits = (keys >> 32 == stems) & (self.clauses[others] == self.clauses[positions]) & (others != positions)
+        nearer = np.where(fits, np.abs(others - positions), np.iinfo(np.int64).max).argmin(axis=0)
+        return np.where(fits.any(axis=0), others[nearer, np.arange(len(stems))], NO_WORD)

@@ -1,0 +1,197 @@
+"""Read a text as a nurse would: Arabizi as Arabic, without what the patient denies, and with ages as age groups."""
+
+import json
+import re
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from farz.arrays import Array
+from farz.data.texts import Texts
+from farz.knowledge.content import DENIABLE_KINDS, Content
+from farz.knowledge.denials import denied_words
+from farz.knowledge.matching import ConceptMatcher, Matches
+from farz.knowledge.naming import PART_OF_NAME, SpecialtyNames, is_negated
+from farz.results import Record
+from farz.text.ages import AgeReader
+from farz.text.arabizi import Transliterator
+from farz.text.language import Language
+from farz.text.normaliser import VERSIONS, Normaliser
+from farz.text.words import Words
+
+_ARTICLE = re.compile(r"\bال(?=\w\w)")
+"""It is taken off before folding, after which "آلام" too would seem to start with one."""
+_LIST_ITEM = re.compile(r"[^,،;؛|]+")
+_EVERYDAY_KINDS = ("person", "topic")
+"""Concepts such as a son or a price, which texts on any subject mention."""
+
+
+@dataclass(frozen=True)
+class Mention(Record):
+    """A concept that was recognised in a text."""
+
+    concept: str
+    kind: str
+    words: str
+    """As they were read: folded, and in Arabic letters if they were Arabizi."""
+    denied: bool
+    specialties: list[str]
+
+
+@dataclass(frozen=True)
+class Reader:
+    language_table: dict[str, Any]
+    normaliser: Normaliser
+    names: SpecialtyNames
+    concepts: list[tuple[str, str, list[int]]]
+    """Each one's name, its kind and its specialties by number."""
+    matcher: ConceptMatcher
+    transliterator: Transliterator
+
+    @classmethod
+    def of(cls, content: Content, language_table: dict[str, Any], normaliser: Normaliser) -> "Reader":
+        language, concepts = Language.of(language_table, normaliser), content.concepts.values()
+        wordings = [wording for concept in concepts for wording in concept.wordings]
+        concept_numbers = [number for number, concept in enumerate(concepts) for _ in concept.wordings]
+        stems = Words.of((_ARTICLE.sub("", wording) for wording in wordings), normaliser).lists()
+        questions = [question.text for question in content.questions if question.is_built_in]
+        drugs = [wording for concept in concepts if concept.kind == "drug" for wording in concept.wordings]
+        numbers = {name: number for number, name in enumerate(content.specialties)}
+        return cls(
+            language_table,
+            normaliser,
+            SpecialtyNames.of(content.specialties),
+            [(concept.name, concept.kind, [numbers[name] for name in concept.specialties]) for concept in concepts],
+            ConceptMatcher.of(zip(stems, concept_numbers, strict=True), language.grammar),
+            Transliterator.of(wordings, questions, drugs, language, normaliser),
+        )
+
+    @property
+    def language(self) -> Language:
+        return self.transliterator.language
+
+    @cached_property
+    def _age_reader(self) -> AgeReader:
+        return AgeReader(self.language.age)
+
+    @cached_property
+    def _kinds(self) -> Array:
+        return np.array([kind for _, kind, _ in self.concepts])
+
+    @cached_property
+    def _is_deniable(self) -> Array:
+        return np.isin(self._kinds, DENIABLE_KINDS)
+
+    def read(self, texts: Texts, arabizi: bool = True, denials: bool = True, ages: bool = True) -> Texts:
+        texts = self.in_arabic_letters(texts) if arabizi else texts
+        words, edits = texts.words, dict[int, str | None]()
+        if denials:
+            edits |= dict.fromkeys(np.flatnonzero(self._denied(words, self.matcher.matches(words))).tolist())
+        if ages:
+            edits |= self._age_edits(words)
+        return texts.read_as(words.edited(edits, texts.normaliser)) if edits else texts
+
+    def in_arabic_letters(self, texts: Texts) -> Texts:
+        """Only questions are read as Arabizi. The Latin words of a doctor's answer are mostly drugs."""
+        questions = list(texts.questions)
+        for row in _questions_with(texts.words, map(self.transliterator.may_be_arabizi, texts.words.distinct)):
+            questions[row] = self.transliterator.to_arabic(questions[row])
+        return texts if questions == texts.questions else replace(texts, questions=questions)
+
+    def _denied(self, words: Words, matches: Matches) -> Array:
+        return denied_words(words, matches, self._is_deniable, self.language)
+
+    def _age_edits(self, words: Words) -> dict[int, str | None]:
+        edits: dict[int, str | None] = {}
+        for row in _questions_with(words, map(self._age_reader.may_state_an_age, words.distinct)):
+            start, end = words.offsets[2 * row : 2 * row + 2].tolist()
+            edits |= {start + place: word for place, word in self._age_reader.edits(words.between(start, end)).items()}
+        return edits
+
+    def is_medical(self, texts: Texts) -> Array:
+        """Whether each row mentions a medical concept."""
+        matches = self.matcher.matches(texts.words)
+        matches = matches.where(~np.isin(self._kinds[matches.concepts], _EVERYDAY_KINDS))
+        return np.isin(np.arange(len(texts)), texts.words.text_of_each[matches.starts] // 2)
+
+    def mentions(self, texts: Texts, arabizi: bool = True, denials: bool = True, ages: bool = True) -> list[Mention]:
+        """The concepts and the ages in one row, in the order of its words."""
+        words = (self.in_arabic_letters(texts) if arabizi else texts).words
+        matches, in_order = self.matcher.matches(words), words.between(0, len(words.ids))
+        is_denied = self._denied(words, matches) & denials
+        question = in_order[: words.offsets[1]] if ages else []
+        found = [
+            (age.start, Mention(age.description, "age", " ".join(question[age.start : age.end]), False, []))
+            for age in self._age_reader.ages(question)
+        ]
+        replaced, longest = self._age_reader.edits(question), matches.longest()
+        for concept, start, end in zip(longest.concepts, longest.starts.tolist(), longest.ends.tolist(), strict=True):
+            if start not in replaced:
+                name, kind, numbers = self.concepts[concept]
+                specialties = [self.names.specialties[number] for number in numbers]
+                found.append(
+                    (start, Mention(name, kind, " ".join(in_order[start:end]), bool(is_denied[start]), specialties))
+                )
+        in_place = (mention for _, mention in sorted(found, key=lambda placed: placed[0]))
+        return list({(mention.concept, mention.denied): mention for mention in in_place}.values())
+
+    def claims(self, class_names: Iterable[str]) -> Array:
+        """Classes by specialties. Each text is a class's name, and then its descriptions, each on a line."""
+        return np.array([self._claims_of(text) for text in class_names], np.float32)
+
+    def _claims_of(self, text: str) -> Array:
+        """A class claims the specialties that it names, those of the concepts that it lists, and their neighbours."""
+        strengths, concept_counts = np.zeros((2, len(self.names.specialties)), np.float32)
+        for line in text.split("\n"):
+            for item in [line] if self.names.is_a_name(line) else _LIST_ITEM.findall(line):
+                named = self.names.named_by(item)
+                for number, strength in named.items():
+                    strengths[number] = max(strengths[number], strength)
+                if not is_negated(item) and not self.names.is_a_name(item):
+                    for concept in self.matcher.matches(Words.of([item], self.normaliser)).longest().concepts:
+                        concept_counts[self.concepts[concept][2][0]] += 1
+        strengths = np.maximum(strengths, PART_OF_NAME * concept_counts / max(concept_counts.max(), 1))
+        return (strengths[:, None] * self.names.nearness).max(axis=0)
+
+    def state(self) -> dict[str, Any]:
+        """The lists of words go in one compressed block."""
+        lists = {
+            "language": self.language_table,
+            "specialties": self.names.specialties,
+            "specialty_names": self.names.names,
+            "concepts": self.concepts,
+            "stems": self.matcher.stems,
+            "arabic_words": self.transliterator.arabic_words,
+            "arabic_counts": self.transliterator.counts,
+            "foreign_words": sorted(self.transliterator.foreign_words),
+        }
+        return {
+            "normaliser": self.normaliser.version,
+            "lists_json_zlib": np.frombuffer(zlib.compress(json.dumps(lists, ensure_ascii=False).encode()), np.uint8),
+            "nearness": self.names.nearness,
+            "wordings": self.matcher.wordings,
+            "wording_concepts": self.matcher.concepts,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Reader":
+        lists, normaliser = json.loads(zlib.decompress(state["lists_json_zlib"])), VERSIONS[state["normaliser"]]
+        language, foreign_words = Language.of(lists["language"], normaliser), frozenset(lists["foreign_words"])
+        return cls(
+            lists["language"],
+            normaliser,
+            SpecialtyNames(lists["specialties"], lists["specialty_names"], state["nearness"]),
+            lists["concepts"],
+            ConceptMatcher(language.grammar, lists["stems"], state["wordings"], state["wording_concepts"]),
+            Transliterator(language, normaliser, lists["arabic_words"], lists["arabic_counts"], foreign_words),
+        )
+
+
+def _questions_with(words: Words, is_wanted: Iterable[bool]) -> list[int]:
+    """The rows whose question has a wanted word. Each row is two texts: its question, then its answer."""
+    texts = np.unique(words.text_of_each[np.fromiter(is_wanted, bool, len(words.hashes))[words.ids]])
+    return (texts[texts % 2 == 0] // 2).tolist()

@@ -1,0 +1,146 @@
+"""Language as patients type it: concepts, denials, ages and Arabizi."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import farz
+from farz.components.representations.knowledge import Knowledge
+from farz.data.texts import Texts
+
+
+@pytest.fixture(scope="module")
+def reader(model):
+    return next(model.ensemble.representations_with(Knowledge)).reader
+
+
+def as_read(reader, text):
+    return reader.read(Texts.parse([text])).words.lists()[0]
+
+
+def concepts(reader, text):
+    return {mention.concept: mention.denied for mention in reader.mentions(Texts.parse([text]))}
+
+
+@pytest.mark.parametrize("text", ["ألم في الأسنان", "بالأسنان ألم شديد", "wja3 f snani", "toothache", "mal aux dents"])
+def test_a_concept_is_found_in_any_wording_and_order(reader, text):
+    assert concepts(reader, text)["Toothache"] is False
+
+
+def test_a_wording_does_not_span_two_clauses(reader):
+    assert "Toothache" not in concepts(reader, "عندي ألم. الأسنان سليمة")
+
+
+@pytest.mark.parametrize(
+    ("text", "gone", "kept"),
+    [
+        ("مش حامل والدورة متأخرة", "حامل", "والدوره"),
+        ("ليس عندي ألم في الأسنان لكن ركبتي تؤلمني", "الاسنان", "ركبتي"),
+        ("معنديش سخونية ولا كحة، عندي إسهال", "كحه", "اسهال"),
+        ("لا يوجد نزيف أو تورم، فقط حكة", "تورم", "حكه"),
+        ("صداع بدون حرارة", "حراره", "صداع"),
+        ("ما عندي سكري وعندي ضغط", "سكري", "ضغط"),
+        ("mesh 7amel bas 3andi soda3", "حمل", "صداع"),
+    ],
+)
+def test_what_is_denied_is_not_read(reader, text, gone, kept):
+    words = as_read(reader, text)
+    assert kept in words and gone not in words
+
+
+@pytest.mark.parametrize(
+    "text", ["لا أستطيع النوم", "مش قادر اتنفس", "الصداع لا يزول", "ما في علاج للصداع؟", "3andi la fièvre w wja3"]
+)
+def test_a_complaint_with_a_negation_is_no_denial(reader, text):
+    assert True not in concepts(reader, text).values()
+
+
+@pytest.mark.parametrize(
+    ("text", "age"),
+    [
+        ("ابني عمره ٤٠ سنه", "Aged 40"),
+        ("بنتي عندها سنتين", "Aged 2"),
+        ("طفلي عمره 6 شهور", "Aged under 1"),
+        ("عمري خمسة وعشرين سنة", "Aged 25"),
+        ("عندي صداع من ٣ سنين", None),
+        ("ابني عنده سخونية بقاله يومين", None),
+        ("عمر الحمل ٥ شهور", None),
+    ],
+)
+def test_an_age_is_told_from_a_duration(reader, text, age):
+    assert [name for name in concepts(reader, text) if name.startswith("Aged")] == [age] * bool(age)
+
+
+def test_denials_and_ages_change_the_route():
+    def chance(text, label):
+        return builtin.predict(text, probabilities=True)[0].probabilities[label]
+
+    builtin = farz.load("builtin")
+    child, adult = (chance(f"ابني عمره {age} سنه وعنده كحة وسخونية", "Pediatrics") for age in ("٤", "٤٠"))
+    assert child > 3 * adult
+    pregnant, not_pregnant = (
+        chance(f"أنا {state} وعندي صداع", "Obstetrics and gynecology") for state in ("حامل", "مش حامل")
+    )
+    assert pregnant > 3 * not_pregnant
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("darsi bywg3ni w el letha warma", "أسنان"),
+        ("3andi 7akka w 7boub fel geld", "جلدية"),
+        ("عندي wja3 fel rokba", "عظام"),
+        ("3ENI 7AMRA W BETDAMMA3", "عيون"),
+    ],
+)
+def test_arabizi_is_routed_like_arabic(model, text, label):
+    assert model.predict(text)[0].label == label
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("I have a bad headache and my son has fever since Monday", None),
+        ("J'ai mal au ventre depuis hier soir", None),
+        ("باخد Cefix و zink و viotic", None),
+        ("تحليل TSH و B12 و T3 و NaOH ووزني 80kg", None),
+        ("3andi wja3 f batni w ba5od Augmentin 500mg w Panadol 2 ml", ["Augmentin", "500mg", "Panadol", "ml"]),
+    ],
+)
+def test_foreign_words_drugs_and_units_stay(reader, text, kept):
+    arabic = reader.transliterator.to_arabic(text)
+    assert arabic == text if kept is None else [word for word in arabic.split() if word in kept] == kept
+
+
+PIECES = [
+    "مش",
+    "لا",
+    "ولا",
+    "حامل",
+    "ألم",
+    "الأسنان",
+    "ابني",
+    "عمره",
+    "٤٠",
+    "سنه",
+    "3andi",
+    "wja3",
+    "el",
+    "7",
+    "'",
+    ".",
+    "،",
+    "\n",
+    "😀",
+    "mg",
+    "[",
+    "A",
+]
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=12).map(" ".join), min_size=1, max_size=4))
+def test_reading_keeps_every_question_and_ignores_the_batch(reader, questions):
+    texts = Texts.of_questions(questions)
+    read = reader.read(texts)
+    assert read.has_question.tolist() == texts.has_question.tolist()
+    assert read.words.lists()[::2] == [as_read(reader, question) for question in questions]
