@@ -174,6 +174,7 @@ def test_a_removed_case_is_no_longer_retrieved(cli, model, folder, tmp_path):
 
 def test_a_small_model_asks_more_often_about_other_subjects(plain_model, monkeypatch):
     openings = ["ما هي", "هل يمكن معرفة", "عندي مشكلة في", "لماذا تأخرت", "أريد تغيير", "لا أجد"]
+    openings += ["كيف أعرف", "ما سبب تغير", "أحتاج إلى"]
     subjects = ["مواعيد العمل", "رسوم التحويل", "بطاقتي الجديدة", "فاتورة الكهرباء", "رحلة الغد", "كلمة المرور"]
     subjects += ["عنوان الشركة", "طلب الشراء", "رقم الحساب"]
     texts = [f"{opening} {subject}" for opening in openings for subject in subjects]
