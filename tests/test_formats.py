@@ -12,13 +12,14 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 import pytest
-from conftest import TOOTHACHE, TRAIN
+from conftest import TOOTHACHE, TRAIN, write_csv
 from synthetic import consultations, tiny_bert
 
 import farz
 from farz import recipes
 from farz.data.texts import Texts
 from farz.exporting import export
+from farz.knowledge import content
 from farz.model.storage.format import FORMAT, RECORDS
 from farz.model.storage.migrations import upgrade_manifest
 from farz.text import normaliser, template
@@ -127,8 +128,9 @@ def test_the_current_format_is_guarded():
 
 
 def save_current_format():
-    """Between them, the four models hold every kind of representation, head and blend."""
+    """Between them, the five models hold every kind of representation, head and blend."""
     (target := FORMATS / str(FORMAT)).mkdir(parents=True)
+    content.built_in_files = lambda: [content.TABLES / "specialties.csv"]  # the whole knowledge takes megabytes
     sample = pl.read_csv(TRAIN).select("text", label="category").filter(pl.col("label").is_in(["أسنان", "قلب"]))
     few, many = (consultations(sizes, clarity=0.4, answers=True) for sizes in ([25, 15, 5], [130, 60, 15]))
     texts = [
@@ -136,6 +138,7 @@ def save_current_format():
         *consultations([1, 1, 1, 1], seed=2, clarity=0.4)["text"],
         TOOTHACHE,
         template.join("ضِرْسـي يؤلمنيييي ولِثّتى منتفخة ٣ أيام، Panadol؟ 0501234567", "راجع طبيب الأسنان"),
+        "3andi wja3 f darsi, ابني عمره ٤٠ سنه وما عنده خفقان",
         "",
     ]
     rules = farz.Rules(review_classes=["قلب"], review_phrases=["منتفخة"], departments={"c0": "first"})
@@ -151,7 +154,10 @@ def save_current_format():
     }
     with TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         tiny_bert(encoder := Path("tiny-bert"), width=16, layers=1)
+        terms = [["Toothache", "symptom", "أسنان", "ألم الضرس | وجع ضرسي"], ["Palpitations", "symptom", "قلب", "خفقان"]]
+        write_csv("terms.csv", ["concept", "kind", "specialty", "wordings"], terms)
         models = {
+            "knowledge": farz.train(sample, classes=["عيون"], knowledge="terms.csv", settings={"max_features": 200}),
             "fast": farz.add(fast, consultations([4], first_class=3)),
             "encoder": farz.train(few, recipes.Recipe.from_dict(every_head), encoder=encoder),
             "onnx": export(farz.train(few, "tfidf-e5", encoder=encoder, settings={"max_features": 200})),

@@ -26,6 +26,7 @@ def names():
         ("جراحة", ["General surgery"]),
         ("جراحة الأطفال", ["Pediatric surgery"]),
         *((title, []) for title in ("", "7", "فشل التعبئة", "غير طوارئ", "Non-emergency", "Not cancer", "Clinic")),
+        *((title, []) for title in ("Internal transfer", "ضغط العمل")),
     ],
 )
 def test_a_title_names_its_specialties_in_any_usual_way(names, title, specialties):
@@ -68,6 +69,15 @@ def test_a_saved_model_never_reads_the_tables(model, folder, monkeypatch):
     assert use(farz.load(folder)) == expected
 
 
+def test_adding_and_removing_rows_restores_the_scores(model):
+    rows = [{"text": "3andi wja3 f rokbti, مش حامل", "label": "عظام"}]
+    before, after = (
+        one.predict(TOOTHACHE, probabilities=True)[0].probabilities
+        for one in (model, farz.remove(farz.add(model, rows), rows))
+    )
+    assert after == pytest.approx(before, abs=1e-4)
+
+
 def test_explain_names_the_concepts(cli, folder):
     text = "ليس عندي ألم في الأسنان، لكن ركبتي تؤلمني"
     found = cli("explain", folder, "--text", text, "--json").json["concepts"]
@@ -78,7 +88,7 @@ def test_explain_names_the_concepts(cli, folder):
 
 def test_a_users_terms_and_questions_route_words_that_no_row_has(cli, tmp_path):
     terms = write_csv(
-        tmp_path / "terms.csv", ["concept", "kind", "specialty", "gulf"], [["Zarq", "drug", "عيون", "زرقولين"]]
+        tmp_path / "terms.csv", ["concept", "kind", "specialty", "gulf"], [["Zarq", "drug", "عيون", "قطرونين، زرقولين"]]
     )
     rows = [["أسنان", f"{opening} الطقطوقة"] for opening in ("انكسرت", "سقطت", "تحركت")]
     questions = write_csv(tmp_path / "questions.csv", ["Specialty", "Question"], [*rows, ["أسنان", "اسمي شمندوفر"]])

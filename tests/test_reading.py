@@ -1,5 +1,7 @@
 """Language as patients type it: concepts, denials, ages and Arabizi."""
 
+import pickle
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -38,6 +40,12 @@ def test_a_wording_does_not_span_two_clauses(reader):
         ("ليس عندي ألم في الأسنان لكن ركبتي تؤلمني", "الاسنان", "ركبتي"),
         ("معنديش سخونية ولا كحة، عندي إسهال", "كحه", "اسهال"),
         ("لا يوجد نزيف أو تورم، فقط حكة", "تورم", "حكه"),
+        ("ابني بدون حرارة مع تشنجات", "حراره", "تشنجات"),
+        ("مش حامل الدورة متأخرة", "حامل", "متاخره"),
+        ("لا حرارة ولا كحة، عندي إسهال", "كحه", "اسهال"),
+        ("لا أعاني من أي أمراض مزمنة مثل السكري أو الضغط وعندي صداع", "السكري", "صداع"),
+        ("ليس عندي ألم في الأسنان ولا اللثة، مشكلتي في الركبة", "الثه", "الركبه"),
+        ("انا مش حامل ومفيش دورة متأخرة، عندي بس كحة", "متاخره", "كحه"),
         ("صداع بدون حرارة", "حراره", "صداع"),
         ("ما عندي سكري وعندي ضغط", "سكري", "ضغط"),
         ("mesh 7amel bas 3andi soda3", "حمل", "صداع"),
@@ -49,10 +57,37 @@ def test_what_is_denied_is_not_read(reader, text, gone, kept):
 
 
 @pytest.mark.parametrize(
-    "text", ["لا أستطيع النوم", "مش قادر اتنفس", "الصداع لا يزول", "ما في علاج للصداع؟", "3andi la fièvre w wja3"]
+    "text",
+    [
+        "لا أستطيع النوم",
+        "مش قادر اتنفس",
+        "الصداع لا يزول",
+        "ما في علاج للصداع؟",
+        "3andi la fièvre w wja3",
+        "عندي لا ميغران بزاف",
+        "لا الم الصدر لسه موجود",
+        "مش عارف ده طبيعي ولا لا عندي الم في الصدر",
+        "لا أشعر بألم في الصدر إلا عند المشي",
+        "مش بحس بتنميل غير بالليل",
+        "كل ما احس بالم في الصدر اخاف",
+        "وبعد ما احس بخفقان يغمى علي",
+        "كثيرا ما أعاني من الإمساك",
+        "ما عندي هو الم في الاسنان",
+        "بحس وانا ماشي بالم في الركبة",
+        "مفيش يوم من غير صداع",
+        "لا استطيع المشي بدون الم في الركبة",
+        "مش الم صدر بسيط ده بيموتني",
+        "لا يوجد حمل بعد ٣ سنوات زواج",
+    ],
 )
 def test_a_complaint_with_a_negation_is_no_denial(reader, text):
-    assert True not in concepts(reader, text).values()
+    texts = Texts.parse([text])
+    assert reader.read(texts, ages=False).words.lists() == reader.in_arabic_letters(texts).words.lists()
+
+
+@pytest.mark.parametrize("text", ["مش حامل", "انا مش حامل", "أنا لست حاملاً", "وانا مو حامل", "not pregnant"])
+def test_a_denied_concept_is_marked(reader, text):
+    assert concepts(reader, text) == {"Pregnancy": True}
 
 
 @pytest.mark.parametrize(
@@ -64,6 +99,16 @@ def test_a_complaint_with_a_negation_is_no_denial(reader, text):
         ("عمري خمسة وعشرين سنة", "Aged 25"),
         ("عندي صداع من ٣ سنين", None),
         ("ابني عنده سخونية بقاله يومين", None),
+        ("ابني يبلغ من العمر 3 سنوات", "Aged 3"),
+        ("السن ٣٦", "Aged 36"),
+        ("ابني عمره 20 اسبوعا", "Aged under 1"),
+        ("طفلي عمره 36 ساعة", "Aged under 1"),
+        ("بنتي عندها سن مسوس", None),
+        ("سني ٣ ايام يوجعني", None),
+        ("سني ٦ مكسور", None),
+        ("حجم الكيس يبلغ 4 سم", None),
+        ("ابني حرارته تبلغ 39", None),
+        ("عندي جرح عمره اسبوعين", None),
         ("عمر الحمل ٥ شهور", None),
     ],
 )
@@ -110,6 +155,11 @@ def test_arabizi_is_routed_like_arabic(model, text, label):
 def test_foreign_words_drugs_and_units_stay(reader, text, kept):
     arabic = reader.transliterator.to_arabic(text)
     assert arabic == text if kept is None else [word for word in arabic.split() if word in kept] == kept
+
+
+def test_words_that_were_looked_up_stay_out_of_a_pickle(model):
+    model.predict("3andi soda3 w esmi shamandoufar")
+    assert b"shamandoufar" not in pickle.dumps(model)
 
 
 PIECES = [

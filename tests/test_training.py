@@ -212,7 +212,7 @@ def test_commands_load_only_what_they_need(folder, arguments, unwanted):
 
 
 # Each floor is about 0.01 under the score in docs/benchmarks.md, and above the tuned SVM's there.
-@pytest.mark.parametrize(("name", "floor"), [("triage", 0.70), ("exams", 0.525), ("banking-tail", 0.745)])
+@pytest.mark.parametrize(("name", "floor"), [("triage", 0.74), ("exams", 0.525), ("banking-tail", 0.745)])
 def test_real_sets(name, floor):
     if not (data := ROOT.parent / "shared/data" / name).exists():
         pytest.skip("the benchmark data is not beside the project")

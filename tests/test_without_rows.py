@@ -54,6 +54,7 @@ def test_a_users_model_called_builtin_comes_first(model, monkeypatch, tmp_path):
         "label\nأسنان\nعيون\nجلدية\n",
         "أسنان\nعيون\nجلدية\n",
         "قائمة العيادات\n\nالعيادة;الوصف\nأسنان;\nعيون;نظارات، ليزك\n\nجلدية;\nالعيون;\n",
+        "label\nأسنان\nعيون\nجلدية\nعيادة الأسنان\n",
         "ours,about\nأسنان,\nعيون,\nجلدية,\n",
     ],
 )
@@ -71,15 +72,21 @@ def test_a_list_of_classes_is_read_as_people_type_it(cli, tmp_path, content):
         ("label\nأسنان\n", "only one class"),
         ("label,description\n", "lists no class"),
         ("label\n1\n2\n", "a number says nothing"),
-        ("label,description\nأسنان,\n,نظارات\n", "description without a label"),
+        ("label,description\nأسنان,\n,نظارات\n", "row without a label"),
         ("ours\nDentistry\nEar, nose and throat\nUrology\n", "which row"),
         (f"text,label\n{TOOTHACHE},أسنان\nعيني,عيون\n", "Give it as DATA"),
+        (f"label,text\nأسنان,{TOOTHACHE}\nعيون,عيني\n", "Give it as DATA"),
+        (f"complaint_text,label\n{TOOTHACHE},أسنان\nعيني,عيون\n", "later column"),
+        (f"{TOOTHACHE}\nما علاج ألم الضرس؟\nعيني\n", "Give it as DATA"),
+        ("label\nأسنان\nعيون\nN/A\n", "such as N/A"),
         (f"id,text,label\n1,{TOOTHACHE},أسنان\n2,عيني,عيون\n", "Give it as DATA"),
     ],
 )
 def test_a_doubtful_list_is_refused(cli, tmp_path, content, message):
     (tmp_path / "classes.csv").write_text(content, "utf-8")
-    cli("train", "--classes", tmp_path / "classes.csv", "--out", tmp_path / "m", fails=message)
+    assert (
+        "الضرس" not in cli("train", "--classes", tmp_path / "classes.csv", "--out", tmp_path / "m", fails=message).err
+    )
 
 
 def test_classes_go_by_their_descriptions_and_keep_their_names():
@@ -87,6 +94,22 @@ def test_classes_go_by_their_descriptions_and_keep_their_names():
     assert labels(farz.train(classes=described)) == ["A", "B", "C"]
     numbered = farz.train(classes=[{"label": number, "name": name} for number, name in enumerate(CLINICS)])
     assert [(one.label, one.name) for one in numbered.predict(QUESTIONS)] == list(enumerate(CLINICS))
+
+
+def test_a_list_gives_names_to_numbered_rows():
+    rows = [{"text": text, "label": number} for number, text in enumerate(QUESTIONS)]
+    model = farz.train(rows, classes={"م": [0, 1, 2], "اسم العيادة": CLINICS})
+    assert [prediction.name for prediction in model.predict(QUESTIONS)] == CLINICS
+
+
+def test_classes_that_are_no_specialties_leave_the_knowledge_on(caplog):
+    assert labels(farz.train(classes=["أسنان", "VIP", "أخرى", "استفسارات", "C01"]), [TOOTHACHE]) == ["أسنان"]
+    assert "describe them: C01, VIP" in caplog.text
+
+
+def test_adding_to_the_built_in_model_starts_no_second_class_of_a_name():
+    with pytest.raises(farz.FarzError, match="looks like the model's class 'الأسنان'"):
+        farz.add(farz.load("builtin"), [{"text": TOOTHACHE, "label": "أسنان"}])
 
 
 def test_what_names_cannot_do_is_refused():

@@ -13,7 +13,7 @@ from farz.errors import FarzError, TrainingError
 from farz.model.model import Model
 from farz.model.record import HeldOutScores, UpdateRecord
 from farz.model.storage.folder import check_target
-from farz.model.views import ANSWERED
+from farz.model.views import ANSWERED, QUESTION
 from farz.recipes import parse_setting
 from farz.training.recalibrate import ROWS_TO_CALIBRATE_A_CLASS
 from farz.workers import is_first_process
@@ -47,6 +47,8 @@ def _save(model: Model, args: Namespace) -> None:
     for name, view in model.views.items():
         if model.rests_on_names(name):
             log.info("This model suggests, and decides nothing alone until `farz calibrate` has seen labelled rows.")
+        elif not view.calibration.is_calibrated.any():
+            log.warning("All %s will go to review: no class has enough labelled rows to measure.", _view_name(name))
         elif why := view.calibration.calibration_set.why_no_threshold(model.policy.precision):
             log.warning("All %s will go to review: %s. Add labelled rows, or lower --precision.", _view_name(name), why)
     model.save(args.out, args.force)
@@ -143,6 +145,9 @@ def calibrate(args: Namespace) -> None:
     say(f"Target precision {model.policy.precision:.0%}, coverage {model.policy.coverage:.0%}.")
     if args.data:
         _say_scores(model.training["updates"][-1]["calibrated"])
+        is_calibrated = model.views[QUESTION].calibration.is_calibrated
+        if waiting := [model.classes.title(position) for position, known in enumerate(is_calibrated) if not known]:
+            say(f"In review until a sample has {ROWS_TO_CALIBRATE_A_CLASS} rows of each: {first_few(waiting)}")
 
 
 def export(args: Namespace) -> None:

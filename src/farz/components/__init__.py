@@ -14,6 +14,7 @@ from farz.components.base import (
 from farz.components.capabilities import (
     OutOfScopeFeature,
     SupportsAttention,
+    SupportsConcepts,
     SupportsFinetuning,
     SupportsNearestCases,
     SupportsNewFeatures,
@@ -52,6 +53,7 @@ __all__ = [
     "SparseVectors",
     "State",
     "SupportsAttention",
+    "SupportsConcepts",
     "SupportsFinetuning",
     "SupportsNearestCases",
     "SupportsNewFeatures",

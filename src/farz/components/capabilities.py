@@ -91,6 +91,9 @@ class SupportsTopics(Protocol):
     def topic_sizes(self) -> Array:
         """How many of its rows were about each topic."""
 
+    def names_a_topic(self) -> Array:
+        """Whether each class's name or description stands for any topic."""
+
 
 @dataclass(frozen=True)
 class OutOfScopeFeature:

@@ -115,8 +115,8 @@ class Texts:
 
     def normalised(self) -> list[str]:
         """Each row's question and answer as one string, with contact details masked and the spelling folded."""
-        pairs = zip(self.questions, self.answers, strict=True)
-        return [self.normaliser.normalise(f"{question}\n{answer}") for question, answer in pairs]
+        sections = self.words.lists()
+        return [" ".join(question + answer) for question, answer in zip(sections[::2], sections[1::2], strict=True)]
 
     def context_values(self, name: str) -> Array:
         """One kind of context for each row, with None where it was not given."""

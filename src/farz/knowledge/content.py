@@ -4,6 +4,8 @@ A row names its specialties, and then holds a concept's wordings, or a question,
 """
 
 import csv
+import logging
+import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +18,7 @@ from farz.data.reading import open_table
 from farz.data.texts import cell_text, check_length
 from farz.errors import DataError
 
+log = logging.getLogger(__name__)
 TABLES = Path(__file__).parent / "tables"
 SEPARATOR = "|"
 ARABIC_DIALECTS = ("msa", "egyptian", "levantine", "gulf", "iraqi", "sudanese", "maghrebi")
@@ -102,7 +105,12 @@ def read_content(own_files: Sequence[str] = ()) -> Content:
             named = [tidy(name) or name for name in split_cell(row["specialty"])]
             specialties = [by_any_name.setdefault(spelling_key(name), name) for name in named]
             row["near"] = SEPARATOR.join(by_any_name.get(spelling_key(name), name) for name in split_cell(row["near"]))
+            for column in WORDING_COLUMNS:  # people part a list with commas, and no wording holds one
+                row[column] = re.sub("[,،;؛]", SEPARATOR, row[column])
             _add_row(content, row, specialties, is_built_in=False)
+            by_any_name |= {spelling_key(name): specialties[0] for name in split_cell(row["names"])}
+    if new := [name for name, specialty in content.specialties.items() if not specialty.is_built_in]:
+        log.info("Your knowledge starts %d specialties that farz does not have: %s.", len(new), ", ".join(new[:10]))
     return content
 
 

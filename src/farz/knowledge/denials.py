@@ -1,61 +1,115 @@
 """Find the words that a patient denies, as in "I have no toothache".
 
 Only concepts and a few general words can be denied. Most negations are the complaint itself ("I cannot sleep"), and so
-is a wording that holds its own negation ("no period").
+is a wording that holds its own negation ("no period"). To drop a symptom that is there does more harm than to keep one
+that is not, so whatever is doubtful is kept.
 """
+
+from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 
 from farz.arrays import Array
 from farz.knowledge.matching import Matches, clause_numbers
-from farz.text.language import Language
+from farz.text.language import DenialWords, Language
 from farz.text.words import Words
 
-_MAX_WORDS = 12
-"""How far a denial reaches at most."""
+_MAX_WORDS = 14
+"""How many words are looked at on each side of a cue."""
 
 
-def denied_words(words: Words, matches: Matches, is_deniable: Array, language: Language) -> Array:
-    """For each entry of `words.ids`, whether it is denied. `is_deniable` has an entry for each concept."""
-    is_denied = np.zeros(len(words.ids), bool)
-    cues, first_words = language.denial.cues, {cue[0] for cue in language.denial.cues}
-    may_start_a_cue = np.array([not first_words.isdisjoint((word, word.removeprefix("و"))) for word in words.distinct])
+class Role(IntEnum):
+    """What a concept is to a denial."""
+
+    NONE = 0
+    OTHER = 1
+    BODY_PART = 2
+    COMPLAINT = 3
+
+
+@dataclass(frozen=True)
+class _Word:
+    text: str
+    role: int
+    words_left: int
+    """How many words its concept spans, from this one on."""
+
+
+def denied_words(words: Words, matches: Matches, roles: Array, language: Language) -> Array:
+    """For each entry of `words.ids`, whether it is denied. `roles` has an entry for each concept."""
+    denial, is_denied = language.denial, np.zeros(len(words.ids), bool)
+    may_start_a_cue = np.array([_without_and(word, denial) in denial.first_words for word in words.distinct], bool)
     if not may_start_a_cue.any():
         return is_denied
 
-    longest = matches.longest()
-    in_a_match = np.array([word in language.denial.complaints for word in words.distinct])[words.ids]
-    in_a_deniable = in_a_match.copy()
-    in_a_match[longest.positions] = True
-    in_a_deniable[longest.positions[is_deniable[longest.concepts]]] = True
-    clauses, longest_cue = clause_numbers(words, language.grammar), max(map(len, cues))
-    clause_ends = np.searchsorted(clauses, clauses, "right")
+    longest, positions = matches.longest(), np.arange(len(words.ids))
+    word_roles = Role.COMPLAINT * np.array([word in denial.complaints for word in words.distinct])[words.ids]
+    np.maximum.at(word_roles, longest.positions, roles[longest.concepts, None])
+    match_ends = positions + 1
+    np.maximum.at(match_ends, longest.positions, longest.ends[:, None])
+    clauses = clause_numbers(words, language.grammar)
 
-    for start in np.flatnonzero(may_start_a_cue[words.ids]).tolist():
-        clause = words.between(start, min(clause_ends[start], start + _MAX_WORDS))
-        # A link such as "ولا" also means "or", so by itself it only carries a denial on.
-        shortest_cue = 2 if clause[0] in language.denial.links else 1
-        if clause[0] not in first_words:
-            clause[0] = clause[0].removeprefix("و")
-        cue_length = next((n for n in range(longest_cue, shortest_cue - 1, -1) if tuple(clause[:n]) in cues), 0)
-        if cue_length and not in_a_match[start]:
-            after = slice(start + cue_length, start + len(clause))
-            reach = _reach(clause[cue_length:], in_a_match[after], in_a_deniable[after], language)
+    for start in np.flatnonzero(may_start_a_cue[words.ids] & (word_roles == Role.NONE)).tolist():
+        first = max(np.searchsorted(clauses, clauses[start]), start - _MAX_WORDS)
+        end = min(np.searchsorted(clauses, clauses[start], "right"), start + _MAX_WORDS)
+        before, clause = words.between(first, start), words.between(start, end)
+        cue = _cue(before, clause, denial)
+        # The word after the clause counts too, since "except" starts a new one.
+        rest_of_text = words.between(start + len(cue), min(end + 1, words.offsets[words.text_of_each[start] + 1]))
+        if not cue or not denial.exceptions.isdisjoint(rest_of_text):
+            continue
+        after = range(start + len(cue), end)
+        following = [_Word(clause[at - start], word_roles[at], match_ends[at] - at) for at in after]
+        reach = _reach(following, language)
+        if cue not in denial.list_cues or any(word.text in denial.links for word in following[:reach]):
             is_denied[after.start : after.start + reach] = True
     return is_denied
 
 
-def _reach(following: list[str], in_a_match: Array, in_a_deniable: Array, language: Language) -> int:
-    """How many of the words after a cue it denies: a deniable concept, and then what belongs to it or is linked."""
-    denial, fillers, reach = language.denial, language.grammar.fillers, 0
-    for place, word in enumerate(following):
-        if reach and (word in ("و", "عندي", "عنده", "عندها", "لدي", "انا") or word.startswith(("وال", "وعند"))):
+def _without_and(word: str, denial: DenialWords) -> str:
+    return word if word in denial.first_words else word.removeprefix("و")
+
+
+def _cue(before: list[str], clause: list[str], denial: DenialWords) -> tuple[str, ...]:
+    """The longest cue that the clause starts with, if it is a negation there."""
+    words = (_without_and(clause[0], denial), *clause[1:])
+    cue = next((words[:n] for n in range(len(words), 0, -1) if words[:n] in denial.all_cues), ())
+    if before and not denial.look_alikes.isdisjoint([(before[-1], clause[0]), (before[-1][1:], clause[0])]):
+        return ()
+    if cue in denial.without_cues and any(word.removeprefix("و") in denial.negations for word in before):
+        return ()  # "no day without a headache"
+    if len(cue) == 1 and clause[0] in denial.links:
+        return ()  # "ولا" also means "or", so by itself it only carries a denial on
+    return cue
+
+
+def _reach(following: list[_Word], language: Language) -> int:
+    """How many of the words after a cue it denies: a complaint, where in the body it is, and what is linked to it."""
+    denial, reach, place, may_be_a_complaint = language.denial, 0, 0, True
+    while place < len(following):
+        word, length = following[place], 1
+        if word.text in denial.links and reach:
+            may_be_a_complaint = True
+        elif word.text in denial.stops or (not may_be_a_complaint and word.text in denial.later_stops):
             break
-        if word in denial.between or word in fillers or word in denial.links:
-            continue
-        is_linked = place > 0 and following[place - 1] in denial.links
-        starts_with_and = word.startswith("و") and not word.startswith(("وج", "ور")) and not is_linked
-        if not (in_a_match[place] if reach else in_a_deniable[place]) or (reach and starts_with_and):
+        elif word.text in denial.between or word.text in language.grammar.fillers:
+            pass
+        elif word.role == Role.COMPLAINT and may_be_a_complaint:
+            length, may_be_a_complaint = _concept_length(following[place:], denial), False
+            reach = place + length
+        elif word.role == Role.BODY_PART and reach and not word.text.startswith("و"):
+            length = _concept_length(following[place:], denial)
+            reach = place + length
+        else:
             break
-        reach = place + 1
-    return reach
+        place += length
+    is_only_about_degree = any(word.text in denial.degrees for word in following[: reach + 1])
+    return 0 if is_only_about_degree else reach
+
+
+def _concept_length(words: list[_Word], denial: DenialWords) -> int:
+    """How many words the concept at the start has. A wording can span a word such as "and", but a denial cannot."""
+    ends = denial.stops | denial.later_stops
+    spanned = [word.text for word in words[: words[0].words_left]]
+    return next((n for n, text in enumerate(spanned) if n and (text in ends or text.startswith("و"))), len(spanned))

@@ -116,9 +116,12 @@ class ConceptMatcher:
             for n in (1, 2, 3):
                 stem, suffix = form[:-n], form[-n:]
                 if suffix in grammar.suffixes and len(stem) >= _SHORTEST_STEM and (form not in known or suffix == "ي"):
+                    forms.append(stem)
                     # A feminine ending turns into a t before a suffix, and drops before the plural's.
-                    feminine = stem[:-1] + "ه" if stem[-1] == "ت" else stem + "ه" if suffix == "ات" else stem
-                    forms += [stem, feminine]
+                    if stem.endswith("ت"):
+                        forms.append(stem[:-1] + "ه")
+                    elif suffix == "ات":
+                        forms.append(stem + "ه")
         return [known[form] for form in dict.fromkeys(forms) if form in known]
 
     def matches(self, words: Words) -> Matches:

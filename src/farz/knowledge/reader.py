@@ -13,7 +13,7 @@ import numpy as np
 from farz.arrays import Array
 from farz.data.texts import Texts
 from farz.knowledge.content import DENIABLE_KINDS, Content
-from farz.knowledge.denials import denied_words
+from farz.knowledge.denials import Role, denied_words
 from farz.knowledge.matching import ConceptMatcher, Matches
 from farz.knowledge.naming import PART_OF_NAME, SpecialtyNames, is_negated
 from farz.results import Record
@@ -83,8 +83,9 @@ class Reader:
         return np.array([kind for _, kind, _ in self.concepts])
 
     @cached_property
-    def _is_deniable(self) -> Array:
-        return np.isin(self._kinds, DENIABLE_KINDS)
+    def _roles(self) -> Array:
+        kinds = [np.isin(self._kinds, DENIABLE_KINDS), self._kinds == "body part"]
+        return np.select(kinds, [Role.COMPLAINT, Role.BODY_PART], Role.OTHER)
 
     def read(self, texts: Texts, arabizi: bool = True, denials: bool = True, ages: bool = True) -> Texts:
         texts = self.in_arabic_letters(texts) if arabizi else texts
@@ -103,7 +104,7 @@ class Reader:
         return texts if questions == texts.questions else replace(texts, questions=questions)
 
     def _denied(self, words: Words, matches: Matches) -> Array:
-        return denied_words(words, matches, self._is_deniable, self.language)
+        return denied_words(words, matches, self._roles, self.language)
 
     def _age_edits(self, words: Words) -> dict[int, str | None]:
         edits: dict[int, str | None] = {}
@@ -129,31 +130,36 @@ class Reader:
             for age in self._age_reader.ages(question)
         ]
         replaced, longest = self._age_reader.edits(question), matches.longest()
-        for concept, start, end in zip(longest.concepts, longest.starts.tolist(), longest.ends.tolist(), strict=True):
+        for concept, positions in zip(longest.concepts, longest.positions.tolist(), strict=True):
+            start, (name, kind, numbers) = min(positions), self.concepts[concept]
             if start not in replaced:
-                name, kind, numbers = self.concepts[concept]
-                specialties = [self.names.specialties[number] for number in numbers]
-                found.append(
-                    (start, Mention(name, kind, " ".join(in_order[start:end]), bool(is_denied[start]), specialties))
-                )
+                typed, denied = " ".join(in_order[start : max(positions) + 1]), bool(is_denied[positions].any())
+                found.append((start, Mention(name, kind, typed, denied, [self.names.specialties[n] for n in numbers])))
         in_place = (mention for _, mention in sorted(found, key=lambda placed: placed[0]))
         return list({(mention.concept, mention.denied): mention for mention in in_place}.values())
 
-    def claims(self, class_names: Iterable[str]) -> Array:
+    def claims(self, class_names: list[str]) -> Array:
         """Classes by specialties. Each text is a class's name, and then its descriptions, each on a line."""
-        return np.array([self._claims_of(text) for text in class_names], np.float32)
+        remembered = self._claims_by_text  # every fold and head asks about the same classes
+        remembered |= {text: self._claims_of(text) for text in set(class_names) - remembered.keys()}
+        return np.array([remembered[text] for text in class_names], np.float32)
+
+    @cached_property
+    def _claims_by_text(self) -> dict[str, Array]:
+        return {}
 
     def _claims_of(self, text: str) -> Array:
         """A class claims the specialties that it names, those of the concepts that it lists, and their neighbours."""
+        is_a_name, lines = self.names.is_a_name, text.split("\n")
+        items = [item for line in lines for item in ([line] if is_a_name(line) else _LIST_ITEM.findall(line))]
         strengths, concept_counts = np.zeros((2, len(self.names.specialties)), np.float32)
-        for line in text.split("\n"):
-            for item in [line] if self.names.is_a_name(line) else _LIST_ITEM.findall(line):
-                named = self.names.named_by(item)
-                for number, strength in named.items():
-                    strengths[number] = max(strengths[number], strength)
-                if not is_negated(item) and not self.names.is_a_name(item):
-                    for concept in self.matcher.matches(Words.of([item], self.normaliser)).longest().concepts:
-                        concept_counts[self.concepts[concept][2][0]] += 1
+        for item in items:
+            for number, strength in self.names.named_by(item).items():
+                strengths[number] = max(strengths[number], strength)
+        terms = Words.of([item for item in items if not is_negated(item) and not is_a_name(item)], self.normaliser)
+        for concept in self.matcher.matches(terms).longest().concepts:
+            _, _, specialties = self.concepts[concept]
+            concept_counts[specialties[0]] += 1
         strengths = np.maximum(strengths, PART_OF_NAME * concept_counts / max(concept_counts.max(), 1))
         return (strengths[:, None] * self.names.nearness).max(axis=0)
 

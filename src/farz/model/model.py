@@ -146,9 +146,9 @@ class Model(ModelParts):
         texts = texts.normalised_by(self.normaliser)
         return texts if ANSWERED in self.views or not texts.has_answer.any() else texts.without_answers()
 
-    def prepared(self, inputs: Texts, optional_rows: Array | None = None) -> Texts:
+    def prepared(self, inputs: Texts) -> Texts:
         """The inputs as the representations take them: with any own vectors, and as the knowledge reads them."""
-        return self.ensemble.read(self.attach_vectors(inputs, optional_rows))
+        return self.ensemble.read(self.attach_vectors(inputs))
 
     def attach_vectors(self, inputs: Texts, optional_rows: Array | None = None) -> Texts:
         """The inputs with the user's own vectors, if this model takes any."""

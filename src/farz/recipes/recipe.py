@@ -121,8 +121,8 @@ class Recipe:
     @property
     def knowledge_files(self) -> dict[str, list[str]]:
         """The user's tables of each representation that takes any, which `--knowledge` adds to."""
-        used = self.used_representations.items()
-        return {name: settings.files for name, settings in used if hasattr(settings, "files")}
+        names = [name for name in self.used_representations if Trait.SPECIALTIES in self.traits(name)]
+        return {name: self.representations[name].files for name in names}
 
     @property
     def finetuned(self) -> dict[str, Any]:

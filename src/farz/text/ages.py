@@ -9,6 +9,7 @@ from farz.text.language import AgeWords
 
 _OLDEST = 110
 _ADULT = 18
+_LAST_TOOTH = 8
 _WORDS_BEFORE = 3
 """How far before an age the word for its person, or for a duration, may stand."""
 
@@ -33,10 +34,11 @@ class AgeReader:
     def _pattern(self) -> re.Pattern[str]:
         """A number is often typed with no space beside it, and a decimal point has become a space."""
         lists = self.lists
-        cue, unit, dual, number = map(_any_of, (lists.cues, lists.units, lists.duals, lists.numbers))
+        cue, hedge = _any_of(lists.cues | lists.their_cues | lists.tooth_cues), _any_of(lists.hedges)
+        unit, dual, number = map(_any_of, (lists.units, lists.duals, lists.numbers))
         amount = rf"(?P<digits>\d{{1,3}})(?: \d)?|(?P<number>{number})(?: (?P<tens>{number}))?"
         return re.compile(
-            rf"\b(?:و?(?P<cue>{cue}) ?(?:(?:حوالي|تقريبا|الان|هو|في|فوق|of) )?)?"
+            rf"\b(?:و?(?P<cue>{cue}) ?(?:(?:{hedge}) )?)?"
             rf"(?:(?:{amount})(?: ?(?P<unit>{unit}))?|(?P<dual>{dual})|(?P<one>{unit}))\b"
         )
 
@@ -66,10 +68,15 @@ class AgeReader:
     def _is_an_age(self, match: re.Match[str], years: float, before: list[str], after: list[str]) -> bool:
         lists = self.lists
         previous, has_unit = before[-1] if before else "", bool(match["unit"] or match["dual"] or match["one"])
-        if previous in ("منذ", "من", "since", "depuis") or "الحمل" in (previous, *before[-2:]):
-            return False  # the age at which something began, or a pregnancy's
+        # "يبلغ من العمر" is the formal way to give an age, though "من" elsewhere says when something began.
+        if previous in lists.not_now and not (match["cue"] and lists.weak_cues.intersection(before[-2:])):
+            return False
+        if match["cue"] in lists.their_cues and years < _ADULT and before:
+            return not (lists.children | lists.people).isdisjoint(before[-2:])
+        if match["cue"] in lists.tooth_cues and years <= _LAST_TOOTH and not (has_unit and years >= 1):
+            return False
         if match["cue"]:
-            return previous not in ("في", "ف", "وانا", "كان")
+            return previous not in lists.not_now_before_cue
         if not has_unit or not lists.durations.isdisjoint(before[-2:]):
             return False
         if after == ["old"] or previous in lists.children:

@@ -10,7 +10,6 @@ import re
 from bisect import bisect_left
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import zip_longest
 
 import numpy as np
 
@@ -75,6 +74,10 @@ class Transliterator:
         foreign_words = language.foreign_words.union(language.units, (word for word in counts if word.isascii()))
         return cls(language, normaliser, arabic_words, [counts[word] for word in arabic_words], foreign_words)
 
+    def __getstate__(self) -> dict[str, object]:
+        """The remembered words are patients', and stay out of a pickle."""
+        return vars(self) | {"_readings": {}}
+
     def may_be_arabizi(self, folded_word: str) -> bool:
         """A text without such a word need not be searched."""
         return folded_word.isascii() and not folded_word.isdigit() and folded_word not in self.foreign_words
@@ -82,28 +85,36 @@ class Transliterator:
     def to_arabic(self, text: str) -> str:
         """The text with its Arabizi words in Arabic letters. A text that has any also comes back masked."""
         masked = self.normaliser.mask(text)
-        typed = _LATIN_WORD.findall(masked)
-        folded = {word: "'".join(self.normaliser.fold(word).split()) for word in typed if not _FORMULA.search(word)}
-        if len(folded) < len(set(typed)) / 2 and not _ARABIC_WORD.search(masked):  # typed with Caps Lock on
-            folded = {word: "'".join(self.normaliser.fold(word).split()) for word in typed}
-        is_mostly_latin = len(typed) > len(_ARABIC_WORD.findall(masked))
-        sure = {word for word, plain in folded.items() if self._is_surely_arabizi(plain, is_mostly_latin)}
-        foreign = {word for word, plain in folded.items() if self._is_foreign(plain)}
-        has_digit_letters = any(_LETTER_DIGIT.search(folded[word]) for word in sure)
-        if not sure or (len(sure) < len(foreign) and not has_digit_letters):
-            return text
-        # Among enough Arabizi, a doubtful word is Arabizi too.
-        is_arabizi = len(sure) > max(len(foreign), 1) or (has_digit_letters and is_mostly_latin)
-        arabic = {
-            word: self._arabic(plain, word in sure) for word, plain in folded.items() if is_arabizi or word in sure
+        typed, n_arabic_words = _LATIN_WORD.findall(masked), len(_ARABIC_WORD.findall(masked))
+        lower_case = [word for word in typed if not _FORMULA.search(word)]
+        has_caps_lock = len(lower_case) < len(typed) / 2 and not n_arabic_words
+        folded = {
+            word: "'".join(self.normaliser.fold(word).split()) for word in (typed if has_caps_lock else lower_case)
         }
-        # Before a foreign word, a word of both languages is foreign too: the "la" of "la fièvre" is no "no".
-        only_foreign = {word for word in foreign if not arabic.get(word)}
-        in_order = iter(
-            word if word in foreign and following in only_foreign else arabic.get(word) or word
-            for word, following in zip_longest(typed, typed[1:])
-        )
-        return _LATIN_WORD.sub(lambda _: next(in_order), masked)
+        arabic = self._spelled_back(set(folded.values()), is_mostly_latin=len(typed) > n_arabic_words)
+        if not arabic:
+            return text
+
+        def replacement(word: str, following: str) -> str:
+            # Before a foreign word, a word of both languages is foreign too: the "la" of "la fièvre" is no "no".
+            if following and following not in arabic and self._is_foreign(word) and self._is_foreign(following):
+                return ""
+            return arabic.get(word, "")
+
+        plain = [folded.get(word, "") for word in typed]
+        replacements = map(replacement, plain, [*plain[1:], ""])
+        return _LATIN_WORD.sub(lambda word: next(replacements) or word[0], masked)
+
+    def _spelled_back(self, words: set[str], is_mostly_latin: bool) -> dict[str, str]:
+        """The Arabic for those of one text's Latin words that are Arabizi."""
+        sure = {word for word in words if self._is_surely_arabizi(word, is_mostly_latin)}
+        n_foreign, has_digit_letters = sum(map(self._is_foreign, words)), any(map(_LETTER_DIGIT.search, sure))
+        if not sure or (len(sure) < n_foreign and not has_digit_letters):
+            return {}
+        # Among enough Arabizi, a doubtful word is Arabizi too.
+        has_enough = len(sure) > max(n_foreign, 1) or (has_digit_letters and is_mostly_latin)
+        spelled = {word: self._arabic(word, word in sure) for word in (words if has_enough else sure)}
+        return {word: arabic for word, arabic in spelled.items() if arabic}
 
     def _is_foreign(self, word: str) -> bool:
         measure = _MEASURE.fullmatch(word)
@@ -185,14 +196,12 @@ class Transliterator:
             latin = word[position : position + n_letters]
             readings = self.language.arabizi_letters.get(latin, []) if len(latin) == n_letters else []
             if latin[0] in "aeiou" and position == 0:  # a vowel that starts a word is carried by an alif
-                readings = [
-                    "ا" + reading.strip("ا") for reading in ("", *readings) if reading not in "هع" or not reading
-                ]
-                readings = [*dict.fromkeys(readings), "ع"] if n_letters == 1 or len(readings) > 1 else []
+                carried = ["ا" + reading.strip("ا") for reading in ("", *readings) if reading not in ("ه", "ع")]
+                readings = [*dict.fromkeys(carried), "ع"] if n_letters == 1 or len(carried) > 1 else []
             elif latin[0] in "aeiou" and position + n_letters == len(word):  # and one that ends it is written
                 readings = sorted(readings, key=lambda reading: reading == "")
-            elif latin[0] in "aeiou":
-                readings = [reading for reading in readings if reading != "ه"]
+            elif latin[0] in "aeiou":  # some letters sound like an a or an e only at a word's end
+                readings = [reading for reading in readings if reading != "ه" and (latin, reading) != ("a", "ي")]
             splits_a_pair = n_letters == 1 and word[position : position + 2] in self.language.arabizi_letters
             extra = _COST_PER_RANK * (splits_a_pair and position + 1 < len(word))
             options += [

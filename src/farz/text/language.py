@@ -2,9 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from farz.text.normaliser import Normaliser
+
+Phrases = frozenset[tuple[str, ...]]
+_PHRASE_LISTS = ("cues", "without_cues", "list_cues", "look_alikes")
 
 
 @dataclass(frozen=True)
@@ -19,16 +23,37 @@ class Grammar:
 
 @dataclass(frozen=True)
 class DenialWords:
-    cues: frozenset[tuple[str, ...]]
+    cues: Phrases
+    without_cues: Phrases
+    list_cues: Phrases
+    look_alikes: Phrases
+    negations: frozenset[str]
+    exceptions: frozenset[str]
+    degrees: frozenset[str]
+    stops: frozenset[str]
+    later_stops: frozenset[str]
     links: frozenset[str]
     complaints: frozenset[str]
     between: frozenset[str]
+
+    @cached_property
+    def all_cues(self) -> Phrases:
+        return self.cues | self.without_cues | self.list_cues
+
+    @cached_property
+    def first_words(self) -> frozenset[str]:
+        return frozenset(cue[0] for cue in self.all_cues)
 
 
 @dataclass(frozen=True)
 class AgeWords:
     cues: frozenset[str]
+    their_cues: frozenset[str]
+    tooth_cues: frozenset[str]
     weak_cues: frozenset[str]
+    hedges: frozenset[str]
+    not_now: frozenset[str]
+    not_now_before_cue: frozenset[str]
     durations: frozenset[str]
     children: frozenset[str]
     people: frozenset[str]
@@ -62,11 +87,16 @@ class Language:
                 return words(entry)
             return {word: value for spellings, value in entry.items() for word in words(spellings)}
 
-        denial, arabizi = table["denial"], table["arabizi"]
-        cues = frozenset(tuple(normaliser.fold(cue).split()) for cue in denial["cues"].split("|"))
+        def phrases(text: str) -> Phrases:
+            return frozenset(tuple(normaliser.fold(phrase).split()) for phrase in text.split("|"))
+
+        denial: dict[str, Any] = {
+            name: phrases(text) if name in _PHRASE_LISTS else words(text) for name, text in table["denial"].items()
+        }
+        arabizi = table["arabizi"]
         return cls(
             Grammar(**{name: folded(entry) for name, entry in table["grammar"].items()}),
-            DenialWords(cues, words(denial["links"]), words(denial["complaints"]), words(denial["between"])),
+            DenialWords(**denial),
             AgeWords(**{name: folded(entry) for name, entry in table["age"].items()}),
             words(arabizi["foreign_words"]),
             words(arabizi["units"]),

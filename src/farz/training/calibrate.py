@@ -125,9 +125,9 @@ def _fit_guard(features: Array, guard_inputs: Sequence[GuardInput]) -> Guard:
     weights = weights / (features.std(axis=0) + _DEVIATION_FLOOR)
     weights /= max(float(((features - means) @ weights).std()), 1.0)
     quantile = np.quantile((features - means) @ weights, UNFAMILIAR_SHARE) - _TIE_MARGIN
-    # A text of which nothing is known is unfamiliar even where some held-out rows were like that. In a model without
-    # cases, though, every text is as far from them as can be.
-    unknown_text = np.minimum(unknown_text, means)
+    # A text of which nothing is known is unfamiliar even where some held-out rows were like that. A feature that is
+    # always zero, as nearness to the cases is in a model without any, says nothing.
+    unknown_text = unknown_text * features.any(axis=0)
     return Guard(means, weights, float(max(quantile, (unknown_text - means) @ weights)))
 
 

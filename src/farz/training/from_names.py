@@ -1,11 +1,12 @@
 """A model of class names alone. It is trained as if each name were a row, and then forgets that they were."""
 
+import logging
 from dataclasses import replace
 
 import msgspec
 import numpy as np
 
-from farz.components.capabilities import SupportsPartialFit
+from farz.components.capabilities import SupportsPartialFit, SupportsTopics
 from farz.data.texts import Texts
 from farz.errors import RecipeError
 from farz.model.blend import LearnedBlend
@@ -13,6 +14,8 @@ from farz.model.model import Model
 from farz.model.views import View
 from farz.recipes import Recipe
 from farz.training.update import without_cases
+
+log = logging.getLogger(__name__)
 
 
 def recipe_for_names(recipe: Recipe) -> Recipe:
@@ -43,3 +46,14 @@ def without_rows(model: Model) -> Model:
     training = model.training.copy()
     training["data"] = {**training["data"], "classes_without_rows": model.classes.labels}
     return replace(without_cases(model, np.ones(len(cases), bool), Texts([], [])), views=views, training=training)
+
+
+def warn_of_unknown_names(model: Model) -> None:
+    """A class without rows whose name the knowledge does not know is chosen only by that name's own words."""
+    heads = [head for branch in model.ensemble.branches for head in branch.heads.values()]
+    if head := next((head for head in heads if isinstance(head, SupportsTopics)), None):
+        unknown = [
+            model.classes.title(at) for at in np.flatnonzero(~head.names_a_topic() & (model.sizes == 0)).tolist()
+        ]
+        if unknown:
+            log.warning("farz knows no specialty by these names, so describe them: %s.", ", ".join(unknown[:10]))

@@ -54,7 +54,8 @@ def requested_recipe(
     if not base.has_setting("epochs") and changes.pop("epochs", None) is not None:
         log.warning("%s fine-tunes no encoder, so epochs has no effect.", base.name)
     requested = (base.with_encoder(encoder) if encoder else base).changed(changes)
-    if files := list(knowledge) if is_sequence(knowledge) else [knowledge] * (knowledge is not None):
+    if knowledge:
+        files = knowledge if is_sequence(knowledge) else [knowledge]
         requested = requested.with_knowledge([str(expect_path(file, "knowledge")) for file in files])
     if requested.takes_own_vectors and not with_own_vectors:
         raise RecipeError(f"The recipe {requested.name} reads your own vectors. Pass them to farz.train as `vectors`.")

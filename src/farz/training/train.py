@@ -35,7 +35,7 @@ from farz.training.budget import parse_seconds
 from farz.training.calibrate import calibrate_views
 from farz.training.class_list import load_class_list
 from farz.training.cross_fit import cross_fit
-from farz.training.from_names import recipe_for_names, without_rows
+from farz.training.from_names import recipe_for_names, warn_of_unknown_names, without_rows
 from farz.training.plan import Plan, make_plan, requested_recipe
 from farz.training.priors import ClassMix
 from farz.training.split import split_rows
@@ -118,8 +118,10 @@ def train(
 
     model = _follow(make_plan(requested, training_data, deadline), training_data, class_mix, policy, cluster)
     if data is None:
-        return without_rows(model)
-    return with_classes_without_rows(model, all_classes, training_data.all_class_names)
+        model = without_rows(model)
+    model = with_classes_without_rows(model, all_classes, training_data.all_class_names)
+    warn_of_unknown_names(model)
+    return model
 
 
 def _follow(plan: Plan, data: TrainingData, class_mix: ClassMix, policy: Policy, cluster: str | None) -> Model:

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -89,15 +89,18 @@ def load_training_data(
     if not has_answers:
         given_texts = given_texts if vectors is None else given_texts.without_answers()
         training, unseen = _without_answers(training), unseen and _without_answers(unseen)
+    classes, class_names = _described_classes(training.classes, listed, descriptions)
+    n_with_rows = len(training.classes)
     return TrainingData(
-        training,
+        replace(training, classes=Classes(classes.labels[:n_with_rows], classes.names[:n_with_rows])),
         unseen,
         has_answers,
         None if vectors is None else vector_source(vectors, given_texts),
         record,
         seed,
         checkpoints,
-        *_described_classes(training.classes, listed, descriptions),
+        classes,
+        class_names,
     )
 
 

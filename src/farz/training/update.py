@@ -13,7 +13,7 @@ from farz.components.base import NOT_A_CASE, Head, HeadData
 from farz.components.capabilities import SupportsNearestCases, SupportsNewFeatures, SupportsPartialFit, SupportsUndo
 from farz.data.columns import Columns
 from farz.data.folds import target_groups
-from farz.data.labels import Classes, near_identical
+from farz.data.labels import Classes, near_identical, spelling_key
 from farz.data.loading import Data, load_examples, load_inputs
 from farz.data.own_vectors import OwnVectors
 from farz.data.targets import Labelled
@@ -141,6 +141,10 @@ def updated(model: Model, update: UpdateRecord, **changes: Any) -> Model:
 def _refuse_lookalikes(classes: Classes, model: Model) -> None:
     """A class that was withdrawn does not count, so that a misspelled one can be removed and added rightly."""
     in_use = [label for position, label in enumerate(classes.labels) if position not in model.withdrawn_classes]
+    names = {spelling_key(name): name for name in model.classes.names if name}
+    for label in classes.labels[len(model.classes) :]:
+        if name := names.get(spelling_key(label)):
+            raise DataError(f"The label {label!r} looks like the model's class {name!r}. Spell it as the model does.")
     for alike in near_identical(in_use):
         if classes.positions(map(str, alike)).max() >= len(model.classes):
             raise DataError(

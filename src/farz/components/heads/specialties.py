@@ -92,6 +92,9 @@ class SpecialtiesHead(Head):
     def topic_sizes(self) -> Array:
         return self.sums.sum(axis=0)
 
+    def names_a_topic(self) -> Array:
+        return np.any(self.claims > 0, axis=1)
+
     def state(self) -> State:
         return {"claims": self.claims, "probability_sums": self.sums}
 

@@ -7,7 +7,6 @@ from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Literal, Self
 
-import msgspec
 import numpy as np
 
 from farz.arrays import EPSILON, Array, unit_length
@@ -85,17 +84,16 @@ class Knowledge(Representation):
             _ = _source(settings).content
 
     @classmethod
-    def resolve(cls, settings: KnowledgeSettings) -> KnowledgeSettings:
-        """With whole paths, so that the saved recipe finds the files from any folder."""
-        return msgspec.structs.replace(settings, files=[os.path.abspath(file) for file in settings.files])
-
-    @classmethod
     def why_unsuited(cls, settings: KnowledgeSettings, texts: Texts, class_names: Texts) -> str | None:
         if settings.use == "never":
             return "The medical knowledge is switched off."
         if settings.use == "always" or settings.files:
             return None
         reader = _source(settings).reader
+        if len(texts) <= len(class_names):  # the names are all that there is to go by
+            if reader.claims(class_names.questions).any():
+                return None
+            return "The medical knowledge is switched off: no class's name or description is medical."
         sample = texts.take(np.unique(np.linspace(0, len(texts) - 1, _SAMPLE_ROWS).astype(int)))
         share = reader.is_medical(reader.in_arabic_letters(sample)).mean()
         named_share = np.mean([any(map(reader.names.named_by, name.split("\n"))) for name in class_names.questions])
@@ -139,7 +137,7 @@ class Knowledge(Representation):
                 _SHARPNESS * _standardised(_standardised(ridge) + _standardised(inputs.scores.bayes))
             ),
             evidence=ridge.max(axis=1) - ridge.mean(axis=1),
-            claims=partial(self.reader.claims, inputs.questions),
+            claims=partial(self.reader.claims, inputs.questions.tolist()),
         )
 
     @classmethod
