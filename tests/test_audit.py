@@ -42,9 +42,11 @@ def test_planted_labels_come_first():
 
 
 def test_the_report_opens_cleanly_and_its_recipe_trains(cli, folder, tmp_path, page_of):
-    rows = [[f"{row['text']} {MARKUP} 01012345678", row["category"].replace("قلب", MARKUP)] for row in read_csv(TRAIN)]
+    rows = [[f"{row['text']} {MARKUP} 01012345678", row["category"]] for row in read_csv(TRAIN)]
+    for row in rows[::50]:  # these have nothing in common, so their class is weak
+        row[1] = MARKUP
     data = write_csv(tmp_path / "a.csv", ["text", "label"], [*rows, ["سؤال وحيد", "وحيد"]])
-    cli("train", data, "--set", "knowledge.use=never", "--out", model := tmp_path / "m")
+    cli("train", data, "--out", model := tmp_path / "m")
     cli(
         "audit",
         model,

@@ -124,7 +124,8 @@ def test_every_stored_record_has_a_name_for_each_attribute():
 
 
 def test_the_current_format_is_guarded():
-    assert {path.name for path in MODELS if path.parent.name == str(FORMAT)} == {"fast", "encoder", "onnx", "stack"}
+    saved = {path.name for path in MODELS if path.parent.name == str(FORMAT)}
+    assert saved == {"fast", "knowledge", "encoder", "onnx", "stack"}
 
 
 def save_current_format():
@@ -157,7 +158,9 @@ def save_current_format():
         terms = [["Toothache", "symptom", "أسنان", "ألم الضرس | وجع ضرسي"], ["Palpitations", "symptom", "قلب", "خفقان"]]
         write_csv("terms.csv", ["concept", "kind", "specialty", "wordings"], terms)
         models = {
-            "knowledge": farz.train(sample, classes=["عيون"], knowledge="terms.csv", settings={"max_features": 200}),
+            "knowledge": farz.train(
+                pl.concat([few, sample]), classes=["عيون"], knowledge="terms.csv", settings={"max_features": 200}
+            ),
             "fast": farz.add(fast, consultations([4], first_class=3)),
             "encoder": farz.train(few, recipes.Recipe.from_dict(every_head), encoder=encoder),
             "onnx": export(farz.train(few, "tfidf-e5", encoder=encoder, settings={"max_features": 200})),

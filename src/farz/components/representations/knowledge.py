@@ -19,7 +19,7 @@ from farz.data.texts import Texts
 from farz.knowledge.content import Content, read_content, read_language
 from farz.knowledge.reader import Mention, Reader
 from farz.probabilities import softmax
-from farz.text import normaliser
+from farz.text.normaliser import Normaliser, latest
 
 MEDICAL_EVIDENCE = OutOfScopeFeature("medical_evidence")
 """How far the likeliest specialty leads the usual one. It is high for a medical text in words that no row had."""
@@ -180,6 +180,7 @@ class _Source:
 
     files: tuple[str, ...]
     file_contents: tuple[bytes, ...] = field(repr=False)
+    normaliser: Normaliser
 
     @cached_property
     def content(self) -> Content:
@@ -187,7 +188,7 @@ class _Source:
 
     @cached_property
     def reader(self) -> Reader:
-        return Reader.of(self.content, read_language(), normaliser.latest())
+        return Reader.of(self.content, read_language(), self.normaliser)
 
     @cached_property
     def scorer(self) -> SpecialtyScorer:
@@ -200,4 +201,5 @@ _remembered_source = lru_cache(maxsize=2)(_Source)
 def _source(settings: KnowledgeSettings) -> _Source:
     """A program that trains many models learns the knowledge once, unless a file has changed."""
     files = tuple(map(os.path.abspath, settings.files))
-    return _remembered_source(files, tuple(Path(file).read_bytes() if os.path.isfile(file) else b"" for file in files))
+    contents = tuple(Path(file).read_bytes() if os.path.isfile(file) else b"" for file in files)
+    return _remembered_source(files, contents, latest())
