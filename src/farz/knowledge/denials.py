@@ -48,16 +48,18 @@ def denied_words(words: Words, matches: Matches, roles: Array, language: Languag
     np.maximum.at(word_roles, longest.positions, roles[longest.concepts, None])
     match_ends = positions + 1
     np.maximum.at(match_ends, longest.positions, longest.ends[:, None])
-    clauses = clause_numbers(words, language.grammar)
 
-    for start in np.flatnonzero(may_start_a_cue[words.ids] & (word_roles == Role.NONE)).tolist():
-        first = max(np.searchsorted(clauses, clauses[start]), start - _MAX_WORDS)
-        end = min(np.searchsorted(clauses, clauses[start], "right"), start + _MAX_WORDS)
+    clauses = clause_numbers(words, language.grammar)
+    starts = np.flatnonzero(may_start_a_cue[words.ids] & (word_roles == Role.NONE))
+    firsts = np.maximum(np.searchsorted(clauses, clauses[starts]), starts - _MAX_WORDS)
+    ends = np.minimum(np.searchsorted(clauses, clauses[starts], "right"), starts + _MAX_WORDS)
+    for first, start, end in zip(firsts.tolist(), starts.tolist(), ends.tolist(), strict=True):
         before, clause = words.between(first, start), words.between(start, end)
-        cue = _cue(before, clause, denial)
+        if not (cue := _cue(before, clause, denial)):
+            continue
         # The word after the clause counts too, since "except" starts a new one.
         rest_of_text = words.between(start + len(cue), min(end + 1, words.offsets[words.text_of_each[start] + 1]))
-        if not cue or not denial.exceptions.isdisjoint(rest_of_text):
+        if not denial.exceptions.isdisjoint(rest_of_text):
             continue
         after = range(start + len(cue), end)
         following = [_Word(clause[at - start], word_roles[at], match_ends[at] - at) for at in after]

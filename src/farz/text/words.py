@@ -34,7 +34,7 @@ class Words:
 
     @classmethod
     def of(cls, texts: Iterable[str], normaliser: Normaliser) -> "Words":
-        tokens, token_ids, token_offsets = _number(_tokens(normaliser.mask(text)) for text in texts)
+        tokens, token_ids, token_offsets = _number(_tokens(normaliser.mask(text)) if text else [] for text in texts)
         folded = normaliser.fold("\n".join(tokens)).split("\n")
         words, word_ids, word_offsets = _number(token.split() for token in folded)
         lengths = np.diff(word_offsets)[token_ids]
