@@ -102,6 +102,13 @@ def test_a_list_gives_names_to_numbered_rows():
     assert [prediction.name for prediction in model.predict(QUESTIONS)] == CLINICS
 
 
+def test_a_numbered_list_adds_no_second_class_of_a_name():
+    listed = {"رقم العيادة": [101, 102], "اسم العيادة": ["الأسنان", "أورام"]}
+    rows = [{"text": text, "label": label} for text, label in zip(QUESTIONS, CLINICS, strict=True)]
+    classes = farz.train(rows, classes=listed).classes
+    assert (classes.labels, classes.names) == ([*sorted(CLINICS), "102"], [None, None, None, "أورام"])
+
+
 def test_classes_that_are_no_specialties_leave_the_knowledge_on(caplog):
     assert labels(farz.train(classes=["أسنان", "VIP", "أخرى", "استفسارات", "C01"]), [TOOTHACHE]) == ["أسنان"]
     assert "describe them: C01, VIP" in caplog.text

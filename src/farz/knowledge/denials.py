@@ -7,6 +7,7 @@ that is not, so whatever is doubtful is kept.
 
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
 
 import numpy as np
 
@@ -50,18 +51,19 @@ def denied_words(words: Words, matches: Matches, roles: Array, language: Languag
     np.maximum.at(match_ends, longest.positions, longest.ends[:, None])
 
     clauses = clause_numbers(words, language.grammar)
-    starts = np.flatnonzero(may_start_a_cue[words.ids] & (word_roles == Role.NONE))
+    starts = np.flatnonzero(may_start_a_cue[words.ids])
     firsts = np.maximum(np.searchsorted(clauses, clauses[starts]), starts - _MAX_WORDS)
     ends = np.minimum(np.searchsorted(clauses, clauses[starts], "right"), starts + _MAX_WORDS)
     for first, start, end in zip(firsts.tolist(), starts.tolist(), ends.tolist(), strict=True):
         before, clause = words.between(first, start), words.between(start, end)
         if not (cue := _cue(before, clause, denial)):
             continue
-        # The word after the clause counts too, since "except" starts a new one.
-        rest_of_text = words.between(start + len(cue), min(end + 1, words.offsets[words.text_of_each[start] + 1]))
-        if not denial.exceptions.isdisjoint(rest_of_text):
-            continue
         after = range(start + len(cue), end)
+        # A cue can be part of a complaint ("no period"), unless a longer one runs on from there ("no period delay").
+        if not after or (word_roles[start] != Role.NONE and match_ends[after.start] <= match_ends[start]):
+            continue
+        if _has_an_exception(words, after, denial):
+            continue
         following = [_Word(clause[at - start], word_roles[at], match_ends[at] - at) for at in after]
         reach = _reach(following, language)
         if cue not in denial.list_cues or any(word.text in denial.links for word in following[:reach]):
@@ -84,6 +86,15 @@ def _cue(before: list[str], clause: list[str], denial: DenialWords) -> tuple[str
     if len(cue) == 1 and clause[0] in denial.links:
         return ()  # "ولا" also means "or", so by itself it only carries a denial on
     return cue
+
+
+def _has_an_exception(words: Words, after: range, denial: DenialWords) -> bool:
+    """The two words after the clause count too where no punctuation ends it, since "except" starts a new one."""
+    end = after.stop
+    if end < len(words.ids) and not words.after_break[end]:
+        end = min(end + 2, words.offsets[words.text_of_each[after.start] + 1])
+    following = words.between(after.start, end)
+    return not denial.exceptions.isdisjoint([*zip(following), *pairwise(following)])
 
 
 def _reach(following: list[_Word], language: Language) -> int:

@@ -113,6 +113,18 @@ class Reader:
             edits |= {start + place: word for place, word in self._age_reader.edits(words.between(start, end)).items()}
         return edits
 
+    def is_about_an_adult(self, read: Texts) -> Array:
+        """Whether each question, once it has been read, gives an adult's age and speaks of no child."""
+        words, ages, rows = read.words, self._age_reader, np.arange(len(read))
+        of_adults = _questions_with(words, (word in ages.adult_words for word in words.distinct))
+        # An attached letter or the article may come first, as in "وابني".
+        of_children = _questions_with(words, (word.endswith(ages.child_words) for word in words.distinct))
+        return np.isin(rows, of_adults) & ~np.isin(rows, of_children)
+
+    @cached_property
+    def childrens_specialties(self) -> Array:
+        return np.flatnonzero(np.isin(self.names.specialties, self.language_table["childrens_specialties"]))
+
     def is_medical(self, texts: Texts) -> Array:
         """Whether each row mentions a medical concept."""
         matches = self.matcher.matches(texts.words)

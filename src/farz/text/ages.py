@@ -42,6 +42,14 @@ class AgeReader:
             rf"(?:(?:{amount})(?: ?(?P<unit>{unit}))?|(?P<dual>{dual})|(?P<one>{unit}))\b"
         )
 
+    @cached_property
+    def adult_words(self) -> frozenset[str]:
+        return frozenset(word for word, start in self.lists.groups.items() if start >= _ADULT)
+
+    @cached_property
+    def child_words(self) -> tuple[str, ...]:
+        return tuple(self.lists.children.union(self.lists.groups) - self.adult_words)
+
     def may_state_an_age(self, word: str) -> bool:
         """A text without such a word need not be searched."""
         return self._pattern.search(word) is not None

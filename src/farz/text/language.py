@@ -8,7 +8,7 @@ from typing import Any
 from farz.text.normaliser import Normaliser
 
 Phrases = frozenset[tuple[str, ...]]
-_PHRASE_LISTS = ("cues", "without_cues", "list_cues", "look_alikes")
+_PHRASE_LISTS = ("cues", "without_cues", "list_cues", "look_alikes", "exceptions")
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class DenialWords:
     without_cues: Phrases
     list_cues: Phrases
     look_alikes: Phrases
+    exceptions: Phrases
     negations: frozenset[str]
-    exceptions: frozenset[str]
     degrees: frozenset[str]
     stops: frozenset[str]
     later_stops: frozenset[str]

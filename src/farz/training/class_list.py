@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from farz.components.representations.knowledge import is_specialty_name
@@ -20,13 +21,18 @@ log = logging.getLogger(__name__)
 MAX_CLASSES = 3000
 _MAX_LABEL_WORDS = 10
 _CLASS_WORDS = ("label", "class", "clinic", "specialty", "speciality", "department", "عيادة", "تخصص", "قسم", "تصنيف")
+_NUMBER_WORDS = ("code", "id", "no", "number", "رمز", "رقم", "كود", "م")
+# Headers, by their spelling keys.
 _CLASS_COLUMNS = {
     spelling_key(form.format(word)) for word in _CLASS_WORDS for form in ("{}", "{}s", "{}es", "{} name", "اسم {}")
 }
+_NUMBER_COLUMNS = {
+    spelling_key(header)
+    for number, word in product(_NUMBER_WORDS, _CLASS_WORDS)
+    for header in (number, f"{number} {word}", f"{word} {number}")
+}
 _NAME_COLUMNS = {spelling_key(name) for name in ("name", "category", "title", "الاسم")}
-_FIRST_COLUMNS = (
-    _CLASS_COLUMNS | _NAME_COLUMNS | {spelling_key(name) for name in ("code", "id", "no", "رمز", "رقم", "م")}
-)
+_FIRST_COLUMNS = _CLASS_COLUMNS | _NUMBER_COLUMNS | _NAME_COLUMNS
 _CLINIC = re.compile(r"^(?:عياد[ةه]|قسم) | (?:clinic|department)$", re.IGNORECASE)
 _FORMAT = "It needs a header, such as label,description, and under it one class a row, with the label first."
 
@@ -138,6 +144,9 @@ def joined(classes: Classes, listed: list[ListedClass]) -> tuple[Classes, dict[i
     """
     by_spelling = {_same_class_key(name): at for at, name in enumerate(classes.names) if name}
     by_spelling |= {_same_class_key(label): at for at, label in enumerate(classes.labels)}
+    for entry in listed:  # a numbered class goes by its name
+        if entry.name and (position := by_spelling.get(_same_class_key(entry.name))) is not None:
+            by_spelling.setdefault(_same_class_key(entry.label), position)
     new = [entry for entry in listed if _same_class_key(entry.label) not in by_spelling]
     for entry in new:
         if not _has_letters(entry.label) and not entry.descriptions:
@@ -150,7 +159,8 @@ def joined(classes: Classes, listed: list[ListedClass]) -> tuple[Classes, dict[i
     for entry in listed:
         exact = extended.find(entry.label)
         position = exact if exact >= 0 else by_spelling[_same_class_key(entry.label)]
-        names[position] = names[position] or entry.name
+        if _same_class_key(entry.name or "") != _same_class_key(extended.labels[position]):
+            names[position] = names[position] or entry.name
         title = names[position] or str(extended.labels[position])  # it is always read, so it is not said twice
         words = [text for text in (entry.label, *entry.descriptions) if text != title and _has_letters(text)]
         descriptions.setdefault(position, []).extend(words)

@@ -27,6 +27,8 @@ _BALANCE = 0.5
 _BREADTH_POWER = 0.5
 """Every specialty gets some probability, so a class that takes many would win too often. Its sum is divided by their
 number to this power."""
+_ADULT_PENALTY = 12.0
+"""What a children's class loses for a text about an adult. One word among many would not outweigh the symptoms."""
 _MIN_BREADTH, _MIN_PROBABILITY = 0.1, 1e-3
 
 
@@ -75,15 +77,24 @@ class SpecialtiesHead(Head):
         counts = self.sums.T * row_weights + _NAME_ROWS * shares + _PRIOR_ROWS / len(sizes)
         return counts / counts.sum(axis=1, keepdims=True)
 
+    @cached_property
+    def _main_specialties(self) -> Array:
+        """By each class's name, or else by its rows."""
+        return np.where(self.names_a_topic(), self.claims.argmax(axis=1), self.sums.argmax(axis=1))
+
     def scores(self, vectors: Vectors) -> Array:
+        vectors = cast(KnowledgeVectors, vectors)
         has_a_share = self._shares.any(axis=0)
         if not has_a_share.any():
             return np.zeros((len(vectors), len(self.claims)), np.float32)
         # Double precision keeps the order in which a matrix library adds, and so the batch, out of the result.
-        probabilities = cast(KnowledgeVectors, vectors).probabilities.astype(float) @ self._shares
+        probabilities = vectors.probabilities.astype(float) @ self._shares
         scores = np.log(probabilities / probabilities.sum(axis=1, keepdims=True) + _MIN_PROBABILITY)
         # Of a class whose name says nothing, the names can say neither yes nor no.
         scores[:, ~has_a_share] = scores[:, has_a_share].mean(axis=1, keepdims=True)
+        scores -= _ADULT_PENALTY * np.outer(
+            vectors.is_adult, np.isin(self._main_specialties, vectors.childrens_specialties)
+        )
         return scores.astype(np.float32)
 
     def topics(self, vectors: Vectors) -> Array:

@@ -44,6 +44,9 @@ class KnowledgeVectors(DenseVectors):
     probabilities: Array
     """Texts by specialties."""
     evidence: Array
+    is_adult: Array
+    """Whether each text is about an adult, by the age that it gives."""
+    childrens_specialties: Array
     claims: Callable[[], Array]
     """For class names: how strongly each text claims the patients of each specialty, from 0 to 1."""
 
@@ -56,10 +59,11 @@ class _Scored:
     scorer: SpecialtyScorer
     scores: SpecialtyScores
     questions: Array
+    is_adult: Array
 
     def take(self, rows: Array) -> "_Scored":
         scores = SpecialtyScores(self.scores.ridge[rows], self.scores.bayes[rows])
-        return replace(self, scores=scores, questions=self.questions[rows])
+        return replace(self, scores=scores, questions=self.questions[rows], is_adult=self.is_adult[rows])
 
 
 @dataclass(frozen=True)
@@ -137,6 +141,8 @@ class Knowledge(Representation):
                 _SHARPNESS * _standardised(_standardised(ridge) + _standardised(inputs.scores.bayes))
             ),
             evidence=ridge.max(axis=1) - ridge.mean(axis=1),
+            is_adult=inputs.is_adult,
+            childrens_specialties=self.reader.childrens_specialties,
             claims=partial(self.reader.claims, inputs.questions.tolist()),
         )
 
@@ -165,7 +171,9 @@ def _read(reader: Reader, settings: KnowledgeSettings, texts: Texts) -> Texts:
 
 
 def _scored(reader: Reader, scorer: SpecialtyScorer, texts: Texts) -> _Scored:
-    return _Scored(reader, scorer, scorer.scores(texts), np.array(texts.questions, object))
+    return _Scored(
+        reader, scorer, scorer.scores(texts), np.array(texts.questions, object), reader.is_about_an_adult(texts)
+    )
 
 
 def _standardised(scores: Array) -> Array:
