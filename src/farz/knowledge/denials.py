@@ -79,7 +79,7 @@ def _cue(before: list[str], clause: list[str], denial: DenialWords) -> tuple[str
     """The longest cue that the clause starts with, if it is a negation there."""
     words = (_without_and(clause[0], denial), *clause[1:])
     cue = next((words[:n] for n in range(len(words), 0, -1) if words[:n] in denial.all_cues), ())
-    if before and not denial.look_alikes.isdisjoint([(before[-1], clause[0]), (before[-1][1:], clause[0])]):
+    if before and any((word, clause[0]) in denial.look_alikes for word in (before[-1], before[-1].removeprefix("و"))):
         return ()
     if cue in denial.without_cues and any(word.removeprefix("و") in denial.negations for word in before):
         return ()  # "no day without a headache"

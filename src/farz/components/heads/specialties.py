@@ -92,9 +92,8 @@ class SpecialtiesHead(Head):
         scores = np.log(probabilities / probabilities.sum(axis=1, keepdims=True) + _MIN_PROBABILITY)
         # Of a class whose name says nothing, the names can say neither yes nor no.
         scores[:, ~has_a_share] = scores[:, has_a_share].mean(axis=1, keepdims=True)
-        scores -= _ADULT_PENALTY * np.outer(
-            vectors.is_adult, np.isin(self._main_specialties, vectors.childrens_specialties)
-        )
+        is_for_children = np.isin(self._main_specialties, vectors.childrens_specialties)
+        scores -= _ADULT_PENALTY * np.outer(vectors.is_adult, is_for_children)
         return scores.astype(np.float32)
 
     def topics(self, vectors: Vectors) -> Array:

@@ -141,7 +141,7 @@ class Knowledge(Representation):
                 _SHARPNESS * _standardised(_standardised(ridge) + _standardised(inputs.scores.bayes))
             ),
             evidence=ridge.max(axis=1) - ridge.mean(axis=1),
-            is_adult=inputs.is_adult,
+            is_adult=inputs.is_adult & self.settings.ages,
             childrens_specialties=self.reader.childrens_specialties,
             claims=partial(self.reader.claims, inputs.questions.tolist()),
         )
