@@ -135,11 +135,10 @@ class Knowledge(Representation):
     def transform_precomputed(self, inputs: _Scored) -> KnowledgeVectors:
         """A text of which the knowledge knows nothing gets a vector of zeros."""
         ridge = inputs.scores.ridge
+        standardised = _standardised(ridge)
         return KnowledgeVectors(
-            values=unit_length((_standardised(ridge) - self.mean) * ridge.any(axis=1, keepdims=True)),
-            probabilities=softmax(
-                _SHARPNESS * _standardised(_standardised(ridge) + _standardised(inputs.scores.bayes))
-            ),
+            values=unit_length((standardised - self.mean) * ridge.any(axis=1, keepdims=True)),
+            probabilities=softmax(_SHARPNESS * _standardised(standardised + _standardised(inputs.scores.bayes))),
             evidence=ridge.max(axis=1) - ridge.mean(axis=1),
             is_adult=inputs.is_adult & self.settings.ages,
             childrens_specialties=self.reader.childrens_specialties,
