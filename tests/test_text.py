@@ -47,7 +47,22 @@ def test_drug_names_units_and_single_letters_survive():
         "+966 55 123 4567",
         "٠١٠-١٢٣٤-٥٦٧٨",
         "(02) 2345 6789",
+        *(mark.join(["050", "123", "4567"]) for mark in ("/", "_", "،", ",", "\u202f", ".", " - ", "\\", "*")),
+        "٠٥٠ـ١٢٣ـ٤٥٦٧",
+        "06.12.34.56.78",
+        "05/12/11/22/33",
+        "0 5 0 1 2 3 4 5 6 7",
+        "00966501234567",
+        "966 50 123 45 67",
+        "212 612 345 678",
+        "99123456",
+        "9912 3456",
+        "22 123 456",
+        "501 234 567",
+        "4567 123 050",
         "a.b@mail.example",
+        "some.name @ example.com",
+        "some.name@ example . com",
         "https://x.example/p?q=1",
         "www.clinic.example",
         "wa.me/2010",
@@ -57,8 +72,44 @@ def test_contact_details_are_masked(contact):
     assert normalise(f"راسلني {contact} شكرا") in {f"راسلني {kind} شكرا" for kind in ("phone", "email", "link")}
 
 
-def test_doses_and_readings_are_not_masked():
-    assert mask(text := "الضغط 120/80 والصفائح 150000 وجرعة 2.5 mg") == text
+@pytest.mark.parametrize(
+    "text",
+    [
+        "الضغط 120/80 والصفائح 150000 وجرعة 2.5 mg",
+        "السكر 110 140 180",
+        "كانت ١١٠، ١٤٠، ١٨٠، ٢١٠",
+        "ضغطي 140-90 150-100",
+        "120/80 130/85 145/95",
+        "الصفائح 150000 - 450000",
+        "كرات الدم 4500000",
+        "كرات الدم 4563210",
+        "4,050,000",
+        "TSH 0.005 (0.27-4.2)",
+        "الحرارة 38.5 39.2 40.1",
+        "2024-03-12",
+        "٠٣/٠٥/٢٠٢٤ 09:30",
+        "12.03.2024 - 15.03.2024",
+        "من 2019 - 2023",
+        "500 mg @ 8.30",
+    ],
+)
+def test_readings_counts_and_dates_are_not_masked(text):
+    assert mask(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("السكر 180 0501234567", "السكر 180 [phone]"),
+        ("2024-03-12 050 123 4567", "2024-03-12 [phone]"),
+        ("السكر عالي ورقمي 110 140 180", "السكر عالي ورقمي [phone]"),
+        ("السكر عالي 050 123 4567", "السكر عالي [phone]"),
+        ("السكر عالي 99123456", "السكر عالي [phone]"),
+    ],
+)
+def test_a_phone_number_beside_a_reading_is_masked(text, masked):
+    assert mask(text) == masked
+    assert len(mask(text, keep_length=True)) == len(text)
 
 
 def test_marker_words_in_a_sentence_are_not_markers():

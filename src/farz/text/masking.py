@@ -2,11 +2,15 @@
 
 import re
 
-from farz.text.characters import INVISIBLE
+from farz.text.characters import DIGITS, INVISIBLE
+from farz.text.phones import phone_spans
 
-_DIGIT = "[0-9\u0660-\u0669\u06f0-\u06f9\uff10-\uff19]"
-_PHONE = re.compile(rf"{_DIGIT}(?:[ \u00a0().\-\u2010-\u2014{INVISIBLE}]{{0,3}}{_DIGIT}){{6,}}")
+_SEVEN_DIGITS = re.compile(rf"[{DIGITS}](?:[ \u00a0().\-\u2010-\u2014{INVISIBLE}]{{0,3}}[{DIGITS}]){{6,}}")
 _EMAIL = re.compile(rf"[\w.+%\-{INVISIBLE}]{{1,64}}@[\w\-{INVISIBLE}]{{1,64}}(?:\.[\w\-{INVISIBLE}]+)+")
+_SPACED_EMAIL = re.compile(
+    r"[a-z0-9._+%\-]{1,64}\s{0,2}@\s{0,2}[a-z][a-z0-9\-]{0,62}(?:\.[a-z]{2,24}|\s?\.\s?(?:com|net|org)){1,4}\b",
+    re.IGNORECASE,
+)
 _DOMAIN_END = r"\.(?:com|net|org|info|edu|gov|io|me|ly|co|be|sa|eg|ae|jo|pk)\b"
 _LINK_HINT = re.compile(rf"://|\.(?<=www\.)|{_DOMAIN_END}", re.IGNORECASE)
 """Far quicker to search for than `_LINK`, and present in every text that has a link."""
@@ -16,16 +20,29 @@ _LINK = re.compile(
 
 
 def mask(text: str, keep_length: bool = False) -> str:
-    """Replace e-mail addresses, links and phone numbers (seven digits or more) with a placeholder.
+    """Replace e-mail addresses, links and phone numbers with a placeholder. Readings, counts and dates stay.
 
     With `keep_length` they become spaces instead, so that every other character keeps its position.
     """
-
-    def hide(pattern: re.Pattern[str], placeholder: str) -> str:
-        return pattern.sub((lambda match: " " * len(match[0])) if keep_length else placeholder, text)
-
     if "@" in text:
-        text = hide(_EMAIL, "[email]")
+        text = _hide(_SPACED_EMAIL, "[email]", _hide(_EMAIL, "[email]", text, keep_length), keep_length)
     if _LINK_HINT.search(text):
-        text = hide(_LINK, "[link]")
-    return hide(_PHONE, "[phone]")
+        text = _hide(_LINK, "[link]", text, keep_length)
+    pieces, position = [], 0
+    for start, end in phone_spans(text):
+        pieces += [text[position:start], " " * (end - start) if keep_length else "[phone]"]
+        position = end
+    return "".join(pieces) + text[position:]
+
+
+def mask_version_1(text: str, keep_length: bool = False) -> str:
+    """How the models of format 1 read a text. It takes any seven digits for a phone number."""
+    if "@" in text:
+        text = _hide(_EMAIL, "[email]", text, keep_length)
+    if _LINK_HINT.search(text):
+        text = _hide(_LINK, "[link]", text, keep_length)
+    return _hide(_SEVEN_DIGITS, "[phone]", text, keep_length)
+
+
+def _hide(pattern: re.Pattern[str], placeholder: str, text: str, keep_length: bool) -> str:
+    return pattern.sub((lambda match: " " * len(match[0])) if keep_length else placeholder, text)

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 from farz.text.characters import ARABIC_MARKS, INVISIBLE
 from farz.text.folding import fold, strip_decoration
-from farz.text.masking import mask
+from farz.text.masking import mask, mask_version_1
 
 _TYPED_WORD = re.compile(rf"[\w\u0300-\u036f\ufe70-\ufe7f{INVISIBLE}{ARABIC_MARKS}]+")
 
@@ -41,7 +41,10 @@ class Normaliser:
                 yield word.start(), word.end(), folded
 
 
-VERSIONS = {1: Normaliser(1, mask, fold, strip_decoration)}
+VERSIONS = {
+    1: Normaliser(1, mask_version_1, fold, strip_decoration),
+    2: Normaliser(2, mask, fold, strip_decoration),
+}
 
 
 def latest() -> Normaliser:
