@@ -97,7 +97,7 @@ def test_loading_never_imports_what_a_folder_names(model, tmp_path, monkeypatch,
     parts = folder / f"parts-{manifest['fingerprint']}"
     manifest["recipe"]["members"]["linear"]["head"] = name
     manifest["packages"] = {name: "planted"}
-    manifest["fingerprint"] = storage._fingerprint(manifest)
+    manifest["fingerprint"] = storage.fingerprint_of(manifest)
     parts.rename(folder / f"parts-{manifest['fingerprint']}")
     (folder / "manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(ModelError, match="not installed"):

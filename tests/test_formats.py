@@ -66,7 +66,9 @@ def test_a_released_model_can_still_be_updated(folder):
 def test_a_format_1_recipe_without_character_ngrams_still_means_that():
     manifest = json.loads((FORMATS / "1/fast/manifest.json").read_bytes())
     manifest["recipe"]["representations"]["ngrams"] |= {"shortest": 5, "longest": 3}
-    assert not recipes.load(upgrade_manifest(manifest)["recipe"]).representations["ngrams"].gram_sizes
+    (structure,) = (FORMATS / "1/fast").glob("*/structure.json")
+    upgraded = upgrade_manifest(manifest, lambda: json.loads(structure.read_bytes()))
+    assert not recipes.load(upgraded["recipe"]).representations["ngrams"].gram_sizes
 
 
 @pytest.mark.parametrize("number", sorted({path.parent.name for path in MODELS}))

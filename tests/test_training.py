@@ -22,7 +22,7 @@ def test_the_main_job(cli, tmp_path):
     assert cli("evaluate", model, TEST, "--json").json["accuracy"] > 0.7
     assert "top-3" in cli("evaluate", model, TEST).out
     found = cli("predict", model, "--text", TOOTHACHE, "--json").json
-    assert list(found) == ["id", "label", "name", "confidence", "review", "reason", "candidates"]
+    assert list(found) == ["id", "label", "name", "confidence", "review", "reason", "candidates", "urgent", "flags"]
     assert found["label"] == found["candidates"][0] == "أسنان"
 
 

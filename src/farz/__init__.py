@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from farz.model.explanation import explain
     from farz.model.model import Model
     from farz.model.prediction import Prediction
-    from farz.model.rules import Rules
+    from farz.recipes.policy import Rules
     from farz.training.recalibrate import calibrate
     from farz.training.suggest import suggest
     from farz.training.train import train
@@ -53,7 +53,7 @@ _MODULES = {
     "Model": "model.model",
     "PrecomputedVectors": "data.own_vectors",
     "Prediction": "model.prediction",
-    "Rules": "model.rules",
+    "Rules": "recipes.policy",
     "add": "training.update",
     "audit": "auditing.audit",
     "calibrate": "training.recalibrate",

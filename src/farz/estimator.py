@@ -25,6 +25,7 @@ class FarzClassifier(ClassifierMixin, BaseEstimator):
         encoder: A hub id or a folder, which replaces every encoder of the recipe.
         settings: Changes to the recipe, as `--set` takes them, such as `{"penalty": 2}`.
         priors: The class mix expected in use: "train", "uniform", or each label's share as a mapping or a table.
+            By default it is the recipe's.
         seed: Decides the folds and every other random choice.
         vectors: Your own vectors: a function from a list of texts to an array, or a `PrecomputedVectors`.
     """
@@ -34,7 +35,7 @@ class FarzClassifier(ClassifierMixin, BaseEstimator):
         recipe: Any = "fast",
         encoder: str | None = None,
         settings: dict[str, Any] | None = None,
-        priors: Any = "train",
+        priors: Any = None,
         seed: int = DEFAULT_SEED,
         vectors: Any = None,
     ) -> None:

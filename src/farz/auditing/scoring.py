@@ -17,9 +17,6 @@ from farz.model.decisions import NO_CLASS, Decisions
 from farz.model.model import Model
 from farz.model.views import ANSWERED
 
-_ADDED_CLASS_LOGIT = -50
-"""A class that was added since training had no chance when the rows were held out."""
-
 
 @dataclass(frozen=True)
 class AuditedRows:
@@ -74,25 +71,20 @@ def score_rows(model: Model, examples: Examples, question_only: bool) -> Audited
         places = index_of(case_keys, all_held_out.keys)
         rows = np.flatnonzero(is_learned & (places >= 0) & (texts.has_answer == (view == ANSWERED)))
         held_out = all_held_out.take(places[rows])
-        n_added = n_classes - held_out.logits.shape[1]
-        logits = np.pad(held_out.logits, [(0, 0), (0, n_added)], constant_values=_ADDED_CLASS_LOGIT)
-        pieces.append(
-            (
-                rows,
-                model.views[view].calibration.decide(logits, held_out.out_of_scope, model.learned_sizes, model.policy),
-            )
-        )
+        pieces.append((rows, model.decide_in(view, held_out.logits_of(n_classes), held_out.out_of_scope)))
         without_retrieval[rows], out_of_scope[rows] = held_out.predicted_without_retrieval, held_out.out_of_scope
     n_held_out = sum(len(rows) for rows, _ in pieces)
+    typed = labelled.examples.texts.without_answers() if question_only else labelled.examples.texts
+    pieces = [(rows, model.screen.apply(piece, typed.take(rows), piece.candidates)) for rows, piece in pieces]
 
     unseen = np.flatnonzero(~is_learned & (texts.word_counts > 0))
-    for places, batch in texts.take(unseen).batches():
+    for places, batch in typed.take(unseen).batches():
         rows, output = unseen[places], model.output(batch)
         pieces.append((rows, model.decide(output)))
         without_retrieval[rows] = model.decide(model.without_retrieval(output)).predicted
         out_of_scope[rows] = output.out_of_scope
 
-    decisions = model.apply_rules(Decisions.assemble(pieces, n_rows, n_classes), texts)
+    decisions = model.traffic().review(Decisions.assemble(pieces, n_rows, n_classes))
     is_scored = decisions.predicted != NO_CLASS
     if not is_scored.any():
         raise DataError(

@@ -1,4 +1,4 @@
-"""The commands that only look: check, evaluate and recipes."""
+"""The commands that only look: check, evaluate, recipes and flags."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -9,7 +9,10 @@ from farz.cli import options
 from farz.cli.output import first_few, number, percent, say, say_json, say_table, title
 from farz.data import checks
 from farz.data.loading import load_examples
+from farz.errors import unknown_name
 from farz.evaluation.results import Evaluation, ReviewScores
+from farz.knowledge.content import read_content
+from farz.knowledge.red_flags.definitions import built_in, read_wordings
 from farz.metrics.scores import HEAD_OVER, TAIL_UNDER
 from farz.model.storage.folder import MANIFEST, read_manifest
 
@@ -111,12 +114,13 @@ def _say_review(result: Evaluation) -> None:
 def _say_classes(result: Evaluation) -> None:
     say("")
     say_table(
-        ["trained on", "rows", "precision", "recall", "F1", "wrong in", "wrong out", "class"],
+        ["trained on", "rows", "precision", "recall", "F1", "routed in", "wrong in", "wrong out", "class"],
         [
             (
                 score.train_rows,
                 score.rows,
                 *map(number, (score.precision, score.recall, score.f1)),
+                score.routed_in,
                 score.wrongly_routed_in,
                 score.wrongly_routed_out,
                 title(score),
@@ -126,7 +130,7 @@ def _say_classes(result: Evaluation) -> None:
     )
     say(
         "",
-        "Wrong in and wrong out count automatic routings to and away from the class that were mistaken.",
+        "Routed in counts automatic routings to the class. Wrong in and wrong out count mistaken ones to and from it.",
         *result.counting.replace(". ", ".\n").split("\n"),
     )
     notes = {
@@ -164,3 +168,16 @@ def recipes(args: Namespace) -> None:
         say_json(listed)
     else:
         say(*(f"{recipe['name']:<18}{recipe['description']}" for recipe in listed))
+
+
+def flags(args: Namespace) -> None:
+    definitions, name = built_in(), args.name
+    if name is None:
+        say(*(f"{name:<22}{flag.about}" for name, flag in definitions.flags.items()))
+    elif flag := definitions.flags.get(name):
+        say(flag.about, *(f"urgent:   {one}" for one in flag.urgent), *(f"doubtful: {one}" for one in flag.doubtful))
+    else:
+        wordings = read_wordings() | {concept.name: concept.wordings for concept in read_content().concepts.values()}
+        if name not in wordings and name not in definitions.signs:
+            raise unknown_name("flag or sign:", name, [*definitions.flags, *definitions.signs, *wordings])
+        say(*definitions.signs.get(name, []), *wordings.get(name, []))

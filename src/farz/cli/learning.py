@@ -55,11 +55,21 @@ def _save(model: Model, args: Namespace) -> None:
     log.info("Saved the model in %s.", args.out)
 
 
+def _note_red_flags(model: Model) -> None:
+    if model.has_red_flags:
+        off = [name for name, flag in model.policy.rules.flags.items() if flag.off]
+        but = f", except {', '.join(off)}" if off else ""
+        log.info("Red flags are on%s: a text that may describe an emergency is marked urgent and goes to review.", but)
+    elif model.policy.red_flags is None:
+        log.info("Red flags are off, since the texts are not medical. To have them all the same, pass --red-flags.")
+    else:
+        log.warning("Red flags are off: this model marks no emergency by itself. --red-flags switches them on again.")
+
+
 def train(args: Namespace) -> None:
     check_target(args.out, args.force)
     out = args.out.resolve()
     checkpoints = out.with_name(f".{out.name}.farz-checkpoints")
-    targets = {name: value for name in ("precision", "coverage") if (value := getattr(args, name)) is not None}
     try:
         model = farz.train(
             args.data,
@@ -72,12 +82,15 @@ def train(args: Namespace) -> None:
             columns=options.columns(args),
             dev=args.dev,
             priors=args.priors,
+            precision=args.precision,
+            coverage=args.coverage,
             rules=args.rules,
+            red_flags=args.red_flags,
+            drop_rules=args.drop_rules,
             descriptions=args.descriptions,
             time_budget=args.time_budget,
             checkpoints=checkpoints,
             cluster=args.cluster,
-            **targets,
         )
     except TrainingError:
         shutil.rmtree(checkpoints, ignore_errors=True)
@@ -86,6 +99,7 @@ def train(args: Namespace) -> None:
         return
     _save(model, args)
     shutil.rmtree(checkpoints, ignore_errors=True)
+    _note_red_flags(model)
     if args.json:
         say_json(model.training)
         return
@@ -93,10 +107,11 @@ def train(args: Namespace) -> None:
     if args.data is None:
         say(f"Made a model of {len(without_rows)} classes from their names: {first_few(without_rows)}")
         return
-    mix = "" if args.priors == "train" else ", reweighted to the stated class mix"
+    mix = "" if model.policy.priors == "train" else ", reweighted to the stated class mix"
+    screened = " (red flags and rules then send a few more to review)" if model.has_red_flags else ""
     say(
         f"Scores on {'the dev file' if args.dev else 'held-out rows'}{mix}, at a target "
-        f"precision of {model.policy.precision:.0%}:"
+        f"precision of {model.policy.precision:.0%}{screened}:"
     )
     _say_scores(model.training["validation"])
     is_calibrated = next(iter(model.views.values())).calibration.is_calibrated
@@ -135,19 +150,29 @@ def remove(args: Namespace) -> None:
 
 
 def calibrate(args: Namespace) -> None:
-    if not (args.data or args.rules) and args.precision is None and args.coverage is None:
-        raise FarzError("Give a labelled sample as DATA, or a new --precision, --coverage or --rules.")
+    changes = (args.data, args.precision, args.coverage, args.rules, args.red_flags)
+    if all(change is None for change in changes) and not args.drop_rules:
+        raise FarzError("Give a sample of your traffic as DATA, or a new --precision, --coverage or --rules.")
     check_target(args.out, args.force)
     model = options.model_with_policy(args)
     if args.data:
         model = farz.calibrate(model, args.data, options.columns(args))
     _save(model, args)
+    _note_red_flags(model)
     say(f"Target precision {model.policy.precision:.0%}, coverage {model.policy.coverage:.0%}.")
-    if args.data:
-        _say_scores(model.training["updates"][-1]["calibrated"])
-        is_calibrated = model.views[QUESTION].calibration.is_calibrated
-        if waiting := [model.classes.title(position) for position, known in enumerate(is_calibrated) if not known]:
-            say(f"In review until a sample has {ROWS_TO_CALIBRATE_A_CLASS} rows of each: {first_few(waiting)}")
+    if not args.data:
+        return
+    update = model.training["updates"][-1]
+    if adapted := update.get("adapted"):
+        outcome = "differs from the model's, which is now adapted to it"
+        if not adapted["changed"]:
+            outcome = "does not clearly differ from the model's, which stays as it was"
+        say(f"No labels were found. The class mix of the {adapted['rows']:,} texts {outcome}.")
+        return
+    _say_scores(update["calibrated"])
+    is_calibrated = model.views[QUESTION].calibration.is_calibrated
+    if waiting := [model.classes.title(position) for position, known in enumerate(is_calibrated) if not known]:
+        say(f"In review until a sample has {ROWS_TO_CALIBRATE_A_CLASS} rows of each: {first_few(waiting)}")
 
 
 def export(args: Namespace) -> None:

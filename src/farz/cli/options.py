@@ -13,4 +13,10 @@ def columns(args: Namespace) -> Columns:
 
 
 def model_with_policy(args: Namespace) -> Model:
-    return load(args.model).with_policy(args.precision, args.coverage, args.rules)
+    return load(args.model).with_policy(
+        args.precision,
+        args.coverage,
+        args.rules,
+        red_flags=getattr(args, "red_flags", None),
+        drop_rules=args.drop_rules,
+    )

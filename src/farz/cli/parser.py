@@ -1,6 +1,6 @@
 """The commands and their options. Nothing heavy is imported here, so that --help is quick."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from pathlib import Path
 
 from farz import __version__
@@ -30,7 +30,19 @@ def _policy(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--coverage", type=float, metavar="C", help="how often the candidates must hold the right class (0.9 at first)"
     )
-    parser.add_argument("--rules", type=Path, metavar="FILE.toml", help="what always goes to a person, and departments")
+    parser.add_argument(
+        "--rules",
+        type=Path,
+        metavar="FILE.toml",
+        help="what always goes to a person, and departments; adds to the stored rules",
+    )
+    parser.add_argument("--drop-rules", action="store_true", help="drop the stored rules first")
+
+
+def _red_flags(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--red-flags", action=BooleanOptionalAction, help="the built-in emergency check (on for medical questions)"
+    )
 
 
 def _new_model(parser: ArgumentParser, name: str = "NEW_MODEL") -> None:
@@ -58,7 +70,7 @@ def _training(parser: ArgumentParser) -> None:
         "--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting, such as epochs=3"
     )
     parser.add_argument("--seed", type=int, default=42, metavar="N")
-    parser.add_argument("--priors", default="train", metavar="train|uniform|FILE", help="the class mix expected in use")
+    parser.add_argument("--priors", metavar="train|uniform|FILE", help="the class mix expected in use")
     parser.add_argument("--time-budget", metavar="45m", help="fit the fine-tuning into this time")
     _descriptions(parser)
     _cluster(parser)
@@ -108,6 +120,7 @@ def build() -> ArgumentParser:
     parser.add_argument("--encoder", metavar="HUB_ID|DIR", help="replace every encoder of the recipe")
     parser.add_argument("--dev", type=Path, metavar="FILE", help="validate on this file instead of folds")
     _policy(parser)
+    _red_flags(parser)
     _training(parser)
 
     parser = command("predict", "predicting", "classify a file or one text", "model", "data?", json=True)
@@ -149,18 +162,22 @@ def build() -> ArgumentParser:
     parser = command(
         "calibrate",
         "learning",
-        "refit confidence and review on your own traffic, or only set new targets",
+        "fit a model to your own traffic, with labels or without, or only set new targets",
         "model",
         "data?",
     )
     _new_model(parser)
     _policy(parser)
+    _red_flags(parser)
     _columns(parser)
 
     parser = command("recipes", "inspecting", "list the recipes, or print one as TOML", json=True)
     parser.add_argument(
         "name", nargs="?", metavar="NAME|MODEL", help="a recipe, or a model folder for the one that made it"
     )
+
+    parser = command("flags", "inspecting", "list the built-in red flags, or show one flag or one sign")
+    parser.add_argument("name", nargs="?", metavar="NAME", help="a flag for its patterns, or a sign for its wordings")
 
     parser = command("compare", "comparing", "run recipes side by side on the same splits", "data", json=True)
     parser.add_argument("--recipes", default="", metavar="A,B,...", help="names or .toml files; `all` for every one")

@@ -19,11 +19,13 @@ _SHOWN_CANDIDATES, _SHOWN_WORDS_FOR, _SHOWN_WORDS_AGAINST, _SHOWN_CHARACTERS = 1
 
 def _say_prediction(prediction: Mapping[str, Any]) -> None:
     lines = {
+        "URGENT": "This may be an emergency. A person should see it now." if prediction["urgent"] else None,
         "label": "-" if prediction["label"] is None else title(prediction),
         "department": prediction.get("department"),
         "confidence": f"{prediction['confidence']:.2f}",
         "entropy": prediction.get("entropy"),
         "review": f"yes ({prediction['reason']})" if prediction["review"] else "no",
+        "flags": ", ".join(prediction["flags"]),
         "candidates": first_few(prediction["candidates"], _SHOWN_CANDIDATES),
     }
     say(*(f"{name + ':':<12}{value}" for name, value in lines.items() if value not in (None, "")))
@@ -66,6 +68,9 @@ def _predict_file(args: Namespace) -> None:
             mapper=partial(workers.map, heavy=model.recipe.is_heavy),
         )
     log.info("Wrote %s rows to %s; %s need review.", f"{counts['rows']:,}", args.out, f"{counts['review']:,}")
+    if counts["urgent"]:
+        what = "A submission does not mark them" if args.submission else "The column urgent marks them"
+        log.warning("%s of the rows may describe an emergency. %s.", f"{counts['urgent']:,}", what)
     if args.json:
         say_json(counts)
 

@@ -41,7 +41,7 @@ def compare(
     settings: Mapping[str, Any] | None = None,
     ablation: bool = False,
     predictions: PathLike | Iterable[PathLike] | Mapping[str, Data] = (),
-    priors: Data = "train",
+    priors: Data = None,
     descriptions: Data = None,
     vectors: OwnVectors = None,
     time_budget: str | float | None = None,

@@ -39,7 +39,7 @@ class Trial:
         test: Examples | None,
         folder: Path,
         seed: int,
-        priors: Data = "train",
+        priors: Data = None,
         descriptions: Data = None,
         time_budget: str | float | None = None,
         vectors: OwnVectors = None,
@@ -54,7 +54,9 @@ class Trial:
         if n_shared := int(np.isin(test.texts.keys, train.examples.texts.keys).sum()):
             log.warning("%d test rows are also in the training file, which flatters every recipe.", n_shared)
         options = {
-            "priors": priors if is_named_mix(priors) else _as_mapping(priors, "share or count", train.classes),
+            "priors": priors
+            if priors is None or is_named_mix(priors)
+            else _as_mapping(priors, "share or count", train.classes),
             "descriptions": None if descriptions is None else _as_mapping(descriptions, "description", train.classes),
             "time_budget": time_budget,
         }

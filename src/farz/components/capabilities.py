@@ -108,6 +108,10 @@ class OutOfScopeFeature:
     """For a head's feature that means something only on some vectors."""
 
 
+MISSING_SPECIALTY = OutOfScopeFeature("missing_specialty", weight=0.0)
+"""The probability that a text belongs to a specialty which no class takes. It has a limit of its own."""
+
+
 @runtime_checkable
 class SupportsOutOfScope(Protocol):
     """A head or a representation that helps to tell when a text is unfamiliar."""

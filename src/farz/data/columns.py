@@ -89,15 +89,18 @@ class Columns:
     def names_text(self, row: Sequence[Any]) -> bool:
         return bool(self._matches(row)["text"])
 
-    def locate(self, header: Sequence[Any], source: str, labelled: bool) -> dict[str, int]:
-        """The position of each role's column. With both a label and a category, the category is its `name`."""
+    def locate(self, header: Sequence[Any], source: str, labelled: bool | None) -> dict[str, int]:
+        """The position of each role's column. With both a label and a category, the category is its `name`.
+
+        Where `labelled` is None, the table may have a label column or not.
+        """
         matches = self._matches(header)
         category = matches.pop("category")
         if "label" not in self._given() and not matches["label"]:
             matches["label"] = category
         elif len(category) == 1 and len(matches["label"]) == 1 and _key(header[matches["label"][0]]) in _USUAL["label"]:
             matches["name"] = category
-        if not labelled:
+        if labelled is False or (labelled is None and not matches["label"]):
             matches = {role: places for role, places in matches.items() if role not in ("label", "name")}
         given = self._given()
         for role, places in matches.items():

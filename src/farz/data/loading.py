@@ -25,15 +25,15 @@ _MAX_ROW_CELLS = 1000
 """A longer pandas Series is a column, and its index is not worth searching for column names."""
 
 
-def load_examples(data: Data, columns: Columns | None = None, labelled: bool = True) -> Examples:
-    """Read a whole table. Unless it is `labelled`, its label column is neither needed nor read."""
+def load_examples(data: Data, columns: Columns | None = None, labelled: bool | None = True) -> Examples:
+    """Read a whole table. Its label column is needed if it is `labelled`, ignored if not, and optional for None."""
     columns = Columns.of(columns)
     if isinstance(data, Examples):
         return data
     if is_sequence(data) and not is_table(data):
         data = list(data)
         if data and all(isinstance(item, Example) for item in data):
-            return _from_objects(data, labelled)
+            return _from_objects(data, labelled is not False)
     examples, _ = next(example_batches(open_table(data, columns), columns, None, labelled))
     return examples
 
@@ -70,7 +70,7 @@ def _is_pandas_row(data: Any, columns: Columns) -> bool:
 
 
 def example_batches(
-    table: Table, columns: Columns, size: int | None, labelled: bool
+    table: Table, columns: Columns, size: int | None, labelled: bool | None
 ) -> Iterator[tuple[Examples, list[Row]]]:
     """Read `size` rows at a time. Each batch comes with its cells as they were."""
     positions = columns.locate(table.header, table.source, labelled)

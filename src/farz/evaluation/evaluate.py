@@ -36,7 +36,7 @@ def evaluate(
     labelled = Labelled.for_scoring(examples, model.classes)
     texts = labelled.examples.texts.without_answers() if question_only else labelled.examples.texts
     texts = texts.normalised_by(model.normaliser)
-    decisions = model.given_vectors(vectors, examples.texts).decide_texts(texts)
+    decisions = model.traffic().review(model.given_vectors(vectors, examples.texts).decide_texts(texts))
     return Evaluation(
         **score_decisions(labelled, decisions, model.sizes),
         rows_without_label=len(examples) - len(texts),
@@ -57,6 +57,7 @@ def score_decisions(labelled: Labelled, decisions: Decisions, trained_sizes: Arr
     band_of_class = bands(sizes)
     counts, f1 = ClassCounts.of(y, predicted, n_classes), class_f1(y, predicted, n_classes)
     f1_samples = resampled_f1(y, predicted[None], n_classes)[:, 0]
+    n_automatic = np.bincount(predicted[automatic], minlength=n_classes)
     routed_in, routed_out = (np.bincount(side[automatic & ~correct], minlength=n_classes) for side in (predicted, y))
 
     def band_score(band: str) -> BandScore:
@@ -83,6 +84,7 @@ def score_decisions(labelled: Labelled, decisions: Decisions, trained_sizes: Arr
             recall=float(hits / n_rows) if n_rows else None,
             f1=float(f1[position]) if n_rows else None,
             f1_interval=interval(f1_samples[:, position]) if n_rows else None,
+            routed_in=int(n_automatic[position]),
             wrongly_routed_in=int(routed_in[position]),
             wrongly_routed_out=int(routed_out[position]),
         )

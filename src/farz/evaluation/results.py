@@ -35,8 +35,10 @@ class ClassScore(Record):
     recall: float | None
     f1: float | None
     f1_interval: list[float] | None
+    routed_in: int
+    """Automatic decisions for this class."""
     wrongly_routed_in: int
-    """Automatic decisions for this class that were wrong."""
+    """Those of them that were wrong."""
     wrongly_routed_out: int
     """Rows of this class that were automatically given another."""
 

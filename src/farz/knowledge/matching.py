@@ -36,6 +36,13 @@ class Matches:
     def __len__(self) -> int:
         return len(self.concepts)
 
+    def __add__(self, other: "Matches") -> "Matches":
+        return Matches(
+            np.r_[self.concepts, other.concepts],
+            np.vstack([self.positions, other.positions]),
+            np.r_[self.n_words, other.n_words],
+        )
+
     def where(self, keep: Array) -> "Matches":
         return Matches(self.concepts[keep], self.positions[keep], self.n_words[keep])
 
@@ -99,6 +106,16 @@ class ConceptMatcher:
     def _first_wording_of_stem(self) -> Array:
         return np.searchsorted(self.wordings[:, 0], np.arange(len(self.stems) + 1))
 
+    @cached_property
+    def _n_words(self) -> Array:
+        return (self.wordings != NO_WORD).sum(axis=1)
+
+    def starts_with_and(self, word: str) -> bool:
+        """Whether its first letter is the conjunction, and not its own as in وجع."""
+        if word == "و" or word[0] != "و":
+            return word == "و"
+        return not any(self.stems[stem][0] == "و" for stem in self._stems_of(word))
+
     def _stems_of(self, word: str) -> list[int]:
         """The stems that a text's word may be a form of."""
         grammar, known = self.grammar, self._stem_numbers
@@ -110,12 +127,19 @@ class ConceptMatcher:
         forms = [word, bare]
         if bare != word:
             forms.append("ل" + bare)  # folding makes one letter of the article's last and the stem's first
-        elif word not in known:  # a known word's first letter is its own
+        elif word not in known or (grammar.is_generous and len(word) > _SHORTEST_STEM + 1):
             forms += [word[n:] for n in (1, 2) if word[:n] in grammar.prefixes and len(word) >= n + _SHORTEST_STEM]
+            if verb := self._without_particle(word):
+                forms += [verb, "ا" + verb]  # the particle takes the place of the first person's letter
         for form in forms[1:]:
             for n in (1, 2, 3):
                 stem, suffix = form[:-n], form[-n:]
-                if suffix in grammar.suffixes and len(stem) >= _SHORTEST_STEM and (form not in known or suffix == "ي"):
+                is_a_stem = len(stem) >= _SHORTEST_STEM or stem in grammar.short_stems
+                if (
+                    suffix in grammar.suffixes
+                    and is_a_stem
+                    and (form not in known or suffix == "ي" or grammar.is_generous)
+                ):
                     forms.append(stem)
                     # A feminine ending turns into a t before a suffix, and drops before the plural's.
                     if stem.endswith("ت"):
@@ -123,6 +147,11 @@ class ConceptMatcher:
                     elif suffix == "ات":
                         forms.append(stem + "ه")
         return [known[form] for form in dict.fromkeys(forms) if form in known]
+
+    def _without_particle(self, word: str) -> str:
+        """A dialect's verb without its mark of the future or the present, such as the first letter of هيموت."""
+        word = word.removeprefix("و")
+        return word[1:] if word[:1] in self.grammar.verb_particles and len(word) > _SHORTEST_STEM + 1 else ""
 
     def matches(self, words: Words) -> Matches:
         stems_by_word = [self._stems_of(word) for word in words.distinct]
@@ -136,7 +165,7 @@ class ConceptMatcher:
         n_wordings = np.diff(self._first_wording_of_stem)[stems]
         tried = ranges(self._first_wording_of_stem[stems], n_wordings)
         found = np.repeat(positions, n_wordings)[:, None]
-        n_words = (self.wordings != NO_WORD).sum(axis=1)
+        n_words = self._n_words
         for place in range(1, MAX_WORDS):
             wanted, column = self.wordings[tried, place], found[:, 0].copy()
             has_more = np.flatnonzero(wanted != NO_WORD)

@@ -17,7 +17,7 @@ from farz.knowledge.denials import Role, denied_words
 from farz.knowledge.matching import ConceptMatcher, Matches
 from farz.knowledge.naming import PART_OF_NAME, SpecialtyNames, is_negated
 from farz.results import Record
-from farz.text.ages import AgeReader
+from farz.text.ages import Age, AgeReader
 from farz.text.arabizi import Transliterator
 from farz.text.language import Language
 from farz.text.normaliser import VERSIONS, Normaliser
@@ -57,7 +57,7 @@ class Reader:
         language, concepts = Language.of(language_table, normaliser), content.concepts.values()
         wordings = [wording for concept in concepts for wording in concept.wordings]
         concept_numbers = [number for number, concept in enumerate(concepts) for _ in concept.wordings]
-        stems = Words.of((_ARTICLE.sub("", wording) for wording in wordings), normaliser).lists()
+        stems = stems_of(wordings, normaliser)
         questions = [question.text for question in content.questions if question.is_built_in]
         drugs = [wording for concept in concepts if concept.kind == "drug" for wording in concept.wordings]
         numbers = {name: number for number, name in enumerate(content.specialties)}
@@ -79,19 +79,19 @@ class Reader:
         return AgeReader(self.language.age)
 
     @cached_property
-    def _kinds(self) -> Array:
+    def kinds(self) -> Array:
         return np.array([kind for _, kind, _ in self.concepts])
 
     @cached_property
     def _roles(self) -> Array:
-        kinds = [np.isin(self._kinds, DENIABLE_KINDS), self._kinds == "body part"]
-        return np.select(kinds, [Role.COMPLAINT, Role.BODY_PART], Role.OTHER)
+        conditions = [np.isin(self.kinds, DENIABLE_KINDS), self.kinds == "body part"]
+        return np.select(conditions, [Role.COMPLAINT, Role.BODY_PART], Role.OTHER)
 
     def read(self, texts: Texts, arabizi: bool = True, denials: bool = True, ages: bool = True) -> Texts:
         texts = self.in_arabic_letters(texts) if arabizi else texts
         words, edits = texts.words, dict[int, str | None]()
         if denials:
-            edits |= dict.fromkeys(np.flatnonzero(self._denied(words, self.matcher.matches(words))).tolist())
+            edits |= dict.fromkeys(np.flatnonzero(self.denied(words, self.matcher.matches(words))).tolist())
         if ages:
             edits |= self._age_edits(words)
         return texts.read_as(words.edited(edits, texts.normaliser)) if edits else texts
@@ -103,7 +103,7 @@ class Reader:
             questions[row] = self.transliterator.to_arabic(questions[row])
         return texts if questions == texts.questions else replace(texts, questions=questions)
 
-    def _denied(self, words: Words, matches: Matches) -> Array:
+    def denied(self, words: Words, matches: Matches) -> Array:
         return denied_words(words, matches, self._roles, self.language)
 
     def _age_edits(self, words: Words) -> dict[int, str | None]:
@@ -112,6 +112,15 @@ class Reader:
             start, end = words.offsets[2 * row : 2 * row + 2].tolist()
             edits |= {start + place: word for place, word in self._age_reader.edits(words.between(start, end)).items()}
         return edits
+
+    def ages(self, words: Words) -> list[Age]:
+        """Those that the questions state, by their positions in `words.ids`."""
+        ages = []
+        for row in _questions_with(words, map(self._age_reader.may_state_an_age, words.distinct)):
+            start, end = words.offsets[2 * row : 2 * row + 2].tolist()
+            in_row = self._age_reader.ages(words.between(start, end))
+            ages += [Age(start + age.start, start + age.end, age.years) for age in in_row]
+        return ages
 
     def is_about_an_adult(self, read: Texts) -> Array:
         """Whether each question, once it has been read, gives an adult's age and speaks of no child."""
@@ -128,14 +137,14 @@ class Reader:
     def is_medical(self, texts: Texts) -> Array:
         """Whether each row mentions a medical concept."""
         matches = self.matcher.matches(texts.words)
-        matches = matches.where(~np.isin(self._kinds[matches.concepts], _EVERYDAY_KINDS))
+        matches = matches.where(~np.isin(self.kinds[matches.concepts], _EVERYDAY_KINDS))
         return np.isin(np.arange(len(texts)), texts.words.text_of_each[matches.starts] // 2)
 
     def mentions(self, texts: Texts, arabizi: bool = True, denials: bool = True, ages: bool = True) -> list[Mention]:
         """The concepts and the ages in one row, in the order of its words."""
         words = (self.in_arabic_letters(texts) if arabizi else texts).words
         matches, in_order = self.matcher.matches(words), words.between(0, len(words.ids))
-        is_denied = self._denied(words, matches) & denials
+        is_denied = self.denied(words, matches) & denials
         question = in_order[: words.offsets[1]] if ages else []
         found = [
             (age.start, Mention(age.description, "age", " ".join(question[age.start : age.end]), False, []))
@@ -207,6 +216,11 @@ class Reader:
             ConceptMatcher(language.grammar, lists["stems"], state["wordings"], state["wording_concepts"]),
             Transliterator(language, normaliser, lists["arabic_words"], lists["arabic_counts"], foreign_words),
         )
+
+
+def stems_of(wordings: Iterable[str], normaliser: Normaliser) -> list[list[str]]:
+    """Each wording's folded words, without their articles."""
+    return Words.of((_ARTICLE.sub("", wording) for wording in wordings), normaliser).lists()
 
 
 def _questions_with(words: Words, is_wanted: Iterable[bool]) -> list[int]:

@@ -13,6 +13,9 @@ from farz.data.targets import Targets
 from farz.data.texts import Texts
 from farz.model.decisions import NO_CLASS
 
+_ADDED_CLASS_LOGIT = -50
+"""A class that was added since training had no chance when the rows were held out."""
+
 
 @dataclass(frozen=True)
 class Cases:
@@ -83,6 +86,9 @@ class HeldOut:
     logits: Array
     out_of_scope: Array
     predicted_without_retrieval: Array
+
+    def logits_of(self, n_classes: int) -> Array:
+        return np.pad(self.logits, [(0, 0), (0, n_classes - self.logits.shape[1])], constant_values=_ADDED_CLASS_LOGIT)
 
     def take(self, rows: Array) -> "HeldOut":
         return HeldOut(*(values[rows] for values in vars(self).values()))

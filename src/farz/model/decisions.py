@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import repeat
 
 import numpy as np
 
@@ -19,7 +20,8 @@ class Reason(IntEnum):
     UNCERTAIN = 1
     UNFAMILIAR = 2
     RULE = 3
-    EMPTY = 4
+    URGENT = 4
+    EMPTY = 5
 
 
 REASON_NAMES = [None if reason == Reason.AUTOMATIC else reason.name.lower() for reason in Reason]
@@ -36,6 +38,35 @@ class Decisions:
     reasons: Array
     candidates: Array
     """Rows by classes: whether the class is in the row's conformal set."""
+    is_answered: Array
+    """Whether the row was read with an answer, and so by that view."""
+    missing_share: Array
+    """The probability that the row belongs to a specialty which the model has no class for."""
+    flags: Array
+    """For each row, a tuple with the names of the red flags and the rules that fired."""
+    entropy: Array
+    """NaN unless the recipe makes several passes with dropout on."""
+
+    @classmethod
+    def of(
+        cls, probabilities: Array, predicted: Array, confidence: Array, reasons: Array, **known: Array
+    ) -> "Decisions":
+        """`known` gives any of the other fields."""
+        n_rows = len(predicted)
+        unknown = {
+            "candidates": np.zeros(probabilities.shape, bool),
+            "is_answered": np.zeros(n_rows, bool),
+            "missing_share": np.zeros(n_rows),
+            "flags": np.fromiter(repeat(()), object, n_rows),
+            "entropy": np.full(n_rows, np.nan),
+        }
+        return cls(probabilities, predicted, confidence, reasons, **unknown | known)
+
+    def __len__(self) -> int:
+        return len(self.predicted)
+
+    def __add__(self, other: "Decisions") -> "Decisions":
+        return Decisions(*(np.concatenate([values, getattr(other, name)]) for name, values in vars(self).items()))
 
     @property
     def is_automatic(self) -> Array:
@@ -47,12 +78,11 @@ class Decisions:
     @classmethod
     def assemble(cls, pieces: "Iterable[tuple[Array, Decisions]]", n_rows: int, n_classes: int) -> "Decisions":
         """Put each piece's decisions at its rows. The rows left over count as empty texts."""
-        whole = cls(
+        whole = cls.of(
             probabilities=np.zeros((n_rows, n_classes), np.float32),
             predicted=np.full(n_rows, NO_CLASS),
             confidence=np.zeros(n_rows),
             reasons=np.full(n_rows, Reason.EMPTY.value),
-            candidates=np.zeros((n_rows, n_classes), bool),
         )
         for rows, piece in pieces:
             for name, values in vars(piece).items():

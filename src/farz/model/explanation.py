@@ -76,6 +76,8 @@ class Explanation(Tabular, Record):
     review: bool
     reason: str | None
     candidates: list[Label]
+    urgent: bool
+    flags: list[str]
     department: str | None = field(default=None, metadata=OMIT_IF_NONE)
     entropy: float | None = field(default=None, metadata=OMIT_IF_NONE)
     words: list[WordWeight]
@@ -88,7 +90,7 @@ class Explanation(Tabular, Record):
 
     def tables(self) -> list[Table]:
         return [
-            Table.of("Prediction", [self], ["label", "name", "confidence", "review", "reason", "candidates"]),
+            Table.of("Prediction", [self], ["label", "name", "confidence", "review", "reason", "flags", "candidates"]),
             Table.of("Words, by the fall in log odds without each", self.words, ["word", "weight"]),
             Table.of("Medical concepts", self.concepts, ["concept", "kind", "words", "denied"]),
             Table.of("Members", self.members, ["member", "label", "agrees"]),
@@ -133,7 +135,7 @@ def explain(
     output = model.output(texts)
     decisions = model.decide(output)
     predicted = int(decisions.predicted[0])
-    prediction = model.predictions(output, decisions, row.ids)[0].to_dict()
+    prediction = model.predictions(decisions, row.ids)[0].to_dict()
     if predicted == NO_CLASS:
         return Explanation(**prediction, words=[], concepts=[], members=[], cases=[])
     return Explanation(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from msgspec import to_builtins
 
 from farz.arrays import Array, padded_to
 from farz.components.base import Trait
@@ -14,16 +15,19 @@ from farz.data.loading import Data, load_inputs
 from farz.data.own_vectors import OwnVectors, VectorSource, attach_vectors, vector_source
 from farz.data.texts import Texts
 from farz.errors import DataError, ModelError
+from farz.knowledge.red_flags.prepared import tables_version
 from farz.model.calibration import give_lead, likeliest_classes
-from farz.model.decisions import Decisions, Reason
+from farz.model.decisions import NO_CLASS, Decisions
 from farz.model.ensemble import MemberScores
 from farz.model.parts import ModelParts
-from farz.model.policy import Policy
 from farz.model.prediction import Prediction, Predictions, make_predictions
-from farz.model.rules import Rules, load_rules
+from farz.model.screen import Screen, check_rules
 from farz.model.storage import folder
+from farz.model.subject import knows_medical_words
+from farz.model.traffic import Traffic
 from farz.model.views import ANSWERED, rows_by_view
 from farz.probabilities import entropy, softmax
+from farz.recipes.policy import Policy, Rules
 from farz.results import Table
 from farz.settings import PathLike
 
@@ -50,6 +54,8 @@ class Model(ModelParts):
 
     vector_source: VectorSource | None = None
     """Where the user's own vectors come from. It is not saved."""
+    recent_traffic: Traffic | None = None
+    """What `following_traffic` keeps from one call to the next. It is not saved."""
 
     def __repr__(self) -> str:
         return f"<farz.Model {self.recipe.name}: {len(self.classes)} classes, {self.sizes.sum()} rows>"
@@ -67,24 +73,48 @@ class Model(ModelParts):
             path: The folder. One that exists and is not a model is never replaced.
             force: Whether a model that is already there is replaced, which happens in one step.
         """
-        folder.save(self, path, force)
+        training = self.training.copy()
+        if self.has_red_flags:
+            training["red_flags_version"] = tables_version()
+        folder.save(replace(self, training=training), path, force)
+
+    @property
+    def policy(self) -> Policy:
+        return self.recipe.policy
 
     def with_policy(
-        self, precision: float | None = None, coverage: float | None = None, rules: PathLike | Rules | None = None
+        self,
+        precision: float | None = None,
+        coverage: float | None = None,
+        rules: PathLike | Rules | None = None,
+        *,
+        red_flags: bool | None = None,
+        drop_rules: bool = False,
     ) -> "Model":
-        """The same model with other targets or other rules. Nothing is refitted, and None keeps what it has.
+        """The same model with other targets or more rules. Nothing is refitted, and None keeps what it has.
 
         Args:
             precision: How often automatic decisions must be right, between 0 and 1.
             coverage: How often the candidates must hold the right class, between 0 and 1.
-            rules: A `Rules`, or the path of a TOML file. They replace the model's rules.
+            rules: A `Rules`, or the path of a TOML file. They are added to the model's rules.
+            red_flags: Whether the built-in red flags apply.
+            drop_rules: Whether the model's own rules are dropped first.
         """
-        policy = Policy(
-            self.policy.precision if precision is None else precision,
-            self.policy.coverage if coverage is None else coverage,
-            self.policy.rules if rules is None else load_rules(rules, self.classes),
+        policy = self.policy.changed(precision, coverage, rules, red_flags, drop_rules)
+        if policy == self.policy:
+            return self
+        check_rules(policy.rules, self.classes)
+        fingerprint = self.fingerprint and folder.fingerprint_of(
+            {"model": self.fingerprint, "policy": to_builtins(policy)}
         )
-        return replace(self, policy=policy)
+        return replace(self, recipe=replace(self.recipe, policy=policy), fingerprint=fingerprint, recent_traffic=None)
+
+    def following_traffic(self) -> "Model":
+        """The same model, for a service: `predict` then judges each call together with the latest texts before it.
+
+        Call it after any other change to the model, and predict from one thread at a time.
+        """
+        return replace(self, recent_traffic=self.traffic())
 
     def with_vectors(self, vectors: OwnVectors) -> "Model":
         """The same model, taking your own vectors from here. A loaded model needs this, since no function is saved.
@@ -122,12 +152,11 @@ class Model(ModelParts):
         if len(row_ids) != len(parsed):
             raise DataError(f"There are {len(row_ids)} ids for {len(parsed)} texts. Give one id for each text.")
         model = self.given_vectors(vectors, parsed)
-        predictions = Predictions()
+        predictions, traffic = Predictions(), self.recent_traffic or self.traffic()
         predictions.pandas_index = texts.index if hasattr(type(texts), "iloc") and len(texts) == len(parsed) else None
         for rows, batch in parsed.batches():
-            output = model.output(batch)
-            batch_ids = row_ids[rows[0] : rows[-1] + 1]
-            predictions += model.predictions(output, model.decide(output), batch_ids, probabilities)
+            decisions = traffic.review(model.decide(model.output(batch)))
+            predictions += model.predictions(decisions, row_ids[rows[0] : rows[-1] + 1], probabilities)
         return predictions
 
     # The methods below are the steps of `predict`. Evaluation, explanations and updates use them one by one.
@@ -208,16 +237,41 @@ class Model(ModelParts):
         return replace(output, logits=logits, corrections=None)
 
     def decide(self, output: ModelOutput) -> Decisions:
+        """Each text by itself. A `Traffic` may then send more of them to review."""
+        decisions = self._decide_by_view(output)
+        if self.entropy_member:
+            entropies = entropy(softmax(output.member_scores[self.entropy_member].astype(float)))
+            decisions = replace(decisions, entropy=entropies)
+        candidates = decisions.candidates
+        if output.corrections is not None and self.policy.rules.review_classes:
+            # A person's label for a text does not lift a rule on the classes that the text would otherwise have.
+            is_corrected = output.corrections[:, None] != NO_CLASS
+            candidates = candidates | (is_corrected & self._decide_by_view(self.without_retrieval(output)).candidates)
+        return self.screen.apply(decisions, output.texts, candidates)
+
+    def _decide_by_view(self, output: ModelOutput) -> Decisions:
         pieces = []
         for view, rows in output.rows_by_view.items():
             corrections = None if output.corrections is None else output.corrections[rows]
-            decisions = self.views[view].calibration.decide(
-                output.logits[rows], output.out_of_scope[rows], self.learned_sizes, self.policy, corrections
-            )
-            if self.rests_on_names(view):
-                decisions = replace(decisions, candidates=likeliest_classes(decisions, self.policy.coverage))
-            pieces.append((rows, decisions))
-        return self.apply_rules(Decisions.assemble(pieces, len(output.texts), len(self.classes)), output.texts)
+            pieces.append((rows, self.decide_in(view, output.logits[rows], output.out_of_scope[rows], corrections)))
+        return Decisions.assemble(pieces, len(output.texts), len(self.classes))
+
+    def decide_in(self, view: str, logits: Array, out_of_scope: Array, corrections: Array | None = None) -> Decisions:
+        """By one view's calibration alone, before the red flags and the rules."""
+        decisions = self.views[view].calibration.decide(
+            logits, out_of_scope, self.learned_sizes, self.policy, self.thresholds[view], corrections
+        )
+        if self.rests_on_names(view):
+            decisions = replace(decisions, candidates=likeliest_classes(decisions, self.policy.coverage))
+        return replace(decisions, is_answered=np.full(len(decisions), view == ANSWERED))
+
+    @cached_property
+    def thresholds(self) -> dict[str, Array]:
+        """By view: for each class, the least confidence that is decided automatically."""
+        return {
+            name: view.calibration.thresholds(self.policy, self.classes, self.learned_sizes)
+            for name, view in self.views.items()
+        }
 
     def rests_on_names(self, view: str) -> bool:
         """Whether it was made from class names alone, and no real rows have calibrated it since."""
@@ -227,9 +281,29 @@ class Model(ModelParts):
         pieces = ((rows, self.decide(self.output(batch))) for rows, batch in texts.batches())
         return Decisions.assemble(pieces, len(texts), len(self.classes))
 
-    def apply_rules(self, decisions: Decisions, texts: Texts) -> Decisions:
-        applies = self.policy.rules.apply_to(texts, decisions.candidates, self.classes)
-        return replace(decisions, reasons=np.maximum(decisions.reasons, Reason.RULE.value * applies))
+    def traffic(self) -> Traffic:
+        """Something new to follow one file or one service with."""
+        return Traffic.of(self.views, self.thresholds, self.policy.precision)
+
+    @cached_property
+    def is_medical(self) -> bool:
+        recorded = self.training["data"].get("medical")
+        return knows_medical_words(self.ensemble, self.normaliser) if recorded is None else recorded
+
+    @property
+    def has_red_flags(self) -> bool:
+        return self.is_medical if self.policy.red_flags is None else self.policy.red_flags
+
+    @cached_property
+    def screen(self) -> Screen:
+        return Screen(self.policy.rules, self.classes, self.is_medical, self.has_red_flags)
+
+    @property
+    def fingerprint_in_use(self) -> str | None:
+        """The red flags come with farz. Where they have changed since the model was saved, so does this."""
+        if not (self.fingerprint and self.has_red_flags) or self.training.get("red_flags_version") == tables_version():
+            return self.fingerprint
+        return folder.fingerprint_of({"model": self.fingerprint, "red_flags": tables_version()})
 
     @cached_property
     def entropy_member(self) -> str | None:
@@ -238,14 +312,8 @@ class Model(ModelParts):
         members = (name for name in recipe.voters if Trait.DROPOUT_PASSES in recipe.traits(recipe.members[name].on))
         return next(members, None)
 
-    def predictions(
-        self, output: ModelOutput, decisions: Decisions, ids: Sequence[Id], probabilities: bool = False
-    ) -> list[Prediction]:
-        entropies = None
-        if self.entropy_member:
-            entropies = entropy(softmax(output.member_scores[self.entropy_member].astype(float)))
-        departments = self.policy.rules.departments_by_position(self.classes)
-        return make_predictions(decisions, ids, self.classes, departments, entropies, probabilities)
+    def predictions(self, decisions: Decisions, ids: Sequence[Id], probabilities: bool = False) -> list[Prediction]:
+        return make_predictions(decisions, ids, self.classes, self.screen.departments, probabilities)
 
 
 def open_folder(path: PathLike) -> Model:

@@ -2,10 +2,16 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from farz.arrays import Array
 from farz.components.base import Component
 from farz.components.capabilities import SupportsOutOfScope
+from farz.model.class_mix import CLEAR_DEVIATIONS, FEWEST_ROWS
 from farz.recipes import Recipe
+
+_SMALLEST_RISE = 0.02
+"""The share of the traffic that must have moved to missing specialties before it counts as a change."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,25 @@ class Guard:
 
     def familiarity(self, features: Array) -> Array:
         return (features - self.means) @ self.weights
+
+
+@dataclass(frozen=True)
+class SpecialtyGuard:
+    """Tells when a text may belong to a specialty that the model has no class for, however familiar its words are."""
+
+    column: int
+    """Of the out-of-scope feature that gives the probability of this."""
+    limit: float
+    strict_limit: float
+    """The limit for traffic in which such texts have clearly become commoner."""
+    usual_share: float
+    """The mean probability among the held-out rows."""
+
+    def is_exceeded_by(self, missing_shares: Array, n_usual: int) -> bool:
+        if len(missing_shares) < FEWEST_ROWS:
+            return False
+        error = missing_shares.std() * np.sqrt(1 / len(missing_shares) + 1 / n_usual)
+        return bool(missing_shares.mean() - self.usual_share > max(CLEAR_DEVIATIONS * error, _SMALLEST_RISE))
 
 
 def offered_inputs(recipe: Recipe, representation: str) -> list[GuardInput]:

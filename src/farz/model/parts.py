@@ -6,7 +6,6 @@ from farz.arrays import Array
 from farz.data.labels import Classes
 from farz.model.cases import Cases, HeldOut
 from farz.model.ensemble import Ensemble
-from farz.model.policy import Policy
 from farz.model.record import TrainingRecord
 from farz.model.views import View
 from farz.recipes import Recipe
@@ -23,10 +22,9 @@ class ModelParts:
     """How many cases each class has."""
     ensemble: Ensemble
     views: dict[str, View]
-    policy: Policy
     cases: Cases
     held_out: dict[str, HeldOut]
     """By view."""
     training: TrainingRecord
     fingerprint: str | None = None
-    """A hash of the folder that the model was loaded from."""
+    """A hash of the folder that the model was loaded from, and of any policy that has since replaced the stored one."""

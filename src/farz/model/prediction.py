@@ -1,18 +1,17 @@
 """A prediction, with the same fields in files, JSON and Python."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from farz.arrays import Array
 from farz.data.examples import Id
 from farz.data.labels import Classes, Label
 from farz.model.decisions import NO_CLASS, REASON_NAMES, Decisions, Reason
 from farz.results import Table, Tabular
 
-FIELDS = ("id", "label", "name", "confidence", "review", "reason", "candidates")
+FIELDS = ("id", "label", "name", "confidence", "review", "reason", "candidates", "urgent", "flags")
 """The fields that every prediction has."""
 DECIMALS = 4
 _PROBABILITY_DECIMALS = 6
@@ -32,9 +31,16 @@ class Prediction:
     entropy: float | None = None
     """Of the mean over passes with dropout on, in nats, for recipes that make several passes."""
     probabilities: dict[Label, float] | None = None
+    urgent: bool = False
+    """Whether the text may describe an emergency."""
+    flags: list[str] = field(default_factory=list)
+    """The names of the red flags and of the operator's rules that fired."""
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name in FIELDS or value is not None}
+        values = vars(self)
+        return {name: values[name] for name in FIELDS} | {
+            name: value for name, value in values.items() if value is not None
+        }
 
 
 class Predictions(Tabular, list[Prediction]):
@@ -71,15 +77,14 @@ def make_predictions(
     ids: Sequence[Id],
     classes: Classes,
     departments: dict[int, str],
-    entropies: Array | None,
     with_probabilities: bool,
 ) -> list[Prediction]:
     # Arrays are turned into lists in one go, since reading them item by item is slow.
     candidates = _candidate_labels(decisions, classes)
     confidences, reasons = decisions.confidence.round(DECIMALS).tolist(), decisions.reasons.tolist()
-    row_entropies = None if entropies is None else entropies.round(DECIMALS).tolist()
+    row_entropies = None if np.isnan(decisions.entropy).all() else decisions.entropy.round(DECIMALS).tolist()
     tables = decisions.probabilities.astype(float).round(_PROBABILITY_DECIMALS).tolist() if with_probabilities else None
-    automatic = Reason.AUTOMATIC.value
+    automatic, urgent, flags = Reason.AUTOMATIC.value, Reason.URGENT.value, decisions.flags.tolist()
     predictions = []
     for row, (id, predicted, reason) in enumerate(zip(ids, decisions.predicted.tolist(), reasons, strict=True)):
         if predicted == NO_CLASS:
@@ -97,6 +102,8 @@ def make_predictions(
                 departments.get(predicted),
                 row_entropies[row] if row_entropies else None,
                 dict(zip(classes.labels, tables[row], strict=True)) if tables else None,
+                reason == urgent,
+                list(flags[row]),
             )
         )
     return predictions

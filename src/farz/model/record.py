@@ -13,6 +13,8 @@ class DataRecord(TypedDict):
     skipped: SkippedRows
     dev: str | None
     """The dev file's fingerprint."""
+    medical: NotRequired[bool]
+    """Whether the texts are medical. Format 1 does not say."""
     label_column: NotRequired[str]
     """Where the user named it. `predict` never takes a column of this name for its input."""
     classes_without_rows: NotRequired[list[Label]]
@@ -38,6 +40,12 @@ class FinetuningRecord(FinetuningHistory):
     representation: str
 
 
+class AdaptationRecord(TypedDict):
+    rows: int
+    changed: bool
+    """Whether their class mix clearly differed, so that the model was adapted to it."""
+
+
 class UpdateRecord(TypedDict, total=False):
     """One call of `add`, `remove` or `calibrate`."""
 
@@ -48,6 +56,7 @@ class UpdateRecord(TypedDict, total=False):
     removed: int
     not_found: int
     calibrated: dict[str, HeldOutScores]
+    adapted: AdaptationRecord
 
 
 class ExportRecord(TypedDict):
@@ -65,5 +74,7 @@ class TrainingRecord(TypedDict):
     validation: dict[str, HeldOutScores]
     """By view."""
     history: list[FinetuningRecord]
+    red_flags_version: NotRequired[str]
+    """Of the built-in red flags when the model was saved, if it has them on."""
     updates: NotRequired[list[UpdateRecord]]
     export: NotRequired[ExportRecord]

@@ -1,7 +1,7 @@
 """Classify a table, a batch at a time, into another table."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypedDict
@@ -14,6 +14,7 @@ from farz.data.loading import example_batches
 from farz.data.reading import open_table
 from farz.data.table import Row
 from farz.data.texts import Texts
+from farz.model.decisions import Decisions
 from farz.model.model import Model
 from farz.model.prediction import FIELDS, Prediction
 
@@ -27,19 +28,14 @@ def _one_by_one(task: Callable[[Model, Any], Any], model: Model, items: Iterable
     return (task(model, item) for item in items)
 
 
-def _classify(
-    model: Model, batch: tuple[Examples, list[Row]], probabilities: bool, watch: Watcher | None
-) -> tuple[list[Prediction], list[Row]]:
-    examples, cells = batch
-    predictions = model.predict(examples.texts, examples.ids, probabilities)
-    if watch:
-        watch(examples.texts, predictions)
-    return predictions, cells
+def _decide(model: Model, texts: Texts) -> Decisions:
+    return model.decide(model.output(texts))
 
 
 class RowCounts(TypedDict):
     rows: int
     review: int
+    urgent: int
 
 
 def classify_table(
@@ -57,18 +53,26 @@ def classify_table(
     """Write one row for each row of `data`, in order. `mapper` runs the batches, and `watch` sees each one."""
     writing.check_ending(out)
     columns = model.input_columns(columns)
-    table, counts = open_table(data, columns), RowCounts(rows=0, review=0)
+    table, counts = open_table(data, columns), RowCounts(rows=0, review=0, urgent=0)
 
-    def batches() -> Iterator[tuple[Examples, list[Row]]]:
+    waiting: deque[tuple[Examples, list[Row]]] = deque()
+
+    def batches() -> Iterator[Texts]:
         for examples, cells in example_batches(table, columns, _BATCH_ROWS, labelled=False):
-            yield examples, cells if keep_columns else [()] * len(examples)
+            waiting.append((examples, cells if keep_columns else [()] * len(examples)))
+            yield examples.texts
 
     def results() -> Iterator[tuple[Prediction, Row]]:
-        task = partial(_classify, probabilities=probabilities, watch=watch)
+        traffic = model.traffic()
         with progress.bar(None, "Classifying", "row") as bar:
-            for predictions, cells in mapper(task, model, batches()):
+            for decisions in mapper(_decide, model, batches()):
+                examples, cells = waiting.popleft()
+                predictions = model.predictions(traffic.review(decisions), examples.ids, probabilities)
+                if watch:
+                    watch(examples.texts, predictions)
                 counts["rows"] += len(predictions)
                 counts["review"] += sum(prediction.review for prediction in predictions)
+                counts["urgent"] += sum(prediction.urgent for prediction in predictions)
                 bar.update(len(predictions))
                 yield from zip(predictions, cells, strict=True)
 

@@ -1,16 +1,22 @@
 """From how held-out rows fared to the threshold for a precision target and the cutoffs for a coverage target."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from farz.arrays import Array
+from farz.metrics.scores import TAIL_UNDER
 
 MIN_CALIBRATION_ROWS = 30
 """A threshold must rest on at least this many held-out rows, since a share of fewer says too little."""
 ALREADY_COVERED = 2.0
 """The conformity score of a row that was predicted correctly. Being above any probability, it is always covered."""
+_CLASS_SLACK = 0.5
+"""A class falls clearly short once it makes this share more errors than the target allows."""
+_CLASS_PRIOR_ROWS = 20
+"""How many decisions' worth of evidence say that a class is right as often as its confidence claims."""
 _ROUNDING = 1e-6
 """Slack for sums of weights that would be whole numbers but for rounding."""
 
@@ -28,6 +34,11 @@ class CalibrationSet:
     conformity_scores: Array
     """The probability of the row's true class, or `ALREADY_COVERED`."""
     in_tail: Array
+    predicted: Array = field(default_factory=lambda: np.zeros(0, int))
+    """Each row's predicted class. It is empty in a model of format 1, which has one threshold for all classes."""
+
+    def _where(self, rows: Array) -> "CalibrationSet":
+        return CalibrationSet(*(getattr(self, name)[rows] for name in self.__dataclass_fields__))
 
     @cached_property
     def _assured_precision(self) -> tuple[Array, Array]:
@@ -52,6 +63,38 @@ class CalibrationSet:
         thresholds, assured = self._assured_precision
         sufficient = thresholds[assured >= precision]
         return max(float(sufficient[-1]), precision / 2) if len(sufficient) else np.inf
+
+    def class_thresholds(self, precision: float, class_sizes: Array, own_targets: Mapping[int, float]) -> Array:
+        """The threshold for decisions into each class. `own_targets` has the precision of some, by position.
+
+        The common threshold meets the target on average, by letting sure decisions make up for doubtful ones. Rare
+        classes have few sure ones. So each of their decisions must meet the target by itself, unless the held-out
+        rows assure it for these classes together at a lower threshold.
+        """
+        thresholds, is_rare = np.full(len(class_sizes), self.threshold(precision)), class_sizes < TAIL_UNDER
+        if not len(self.predicted):
+            for position, target in own_targets.items():
+                thresholds[position] = max(thresholds[position], target)
+            return thresholds
+        rare_threshold = min(self._where(is_rare[self.predicted]).threshold(precision), precision)
+        thresholds[is_rare] = np.maximum(thresholds[is_rare], rare_threshold)
+        least_precision = np.full(len(class_sizes), 1 - (1 - precision) * (1 + _CLASS_SLACK))
+        for position, target in own_targets.items():
+            assured = self._where(self.predicted == position).threshold(target)
+            thresholds[position], least_precision[position] = min(assured, target), target
+        is_decided = self.eligible & (self.confidence >= thresholds[self.predicted])
+        for position in np.unique(self.predicted[is_decided]):
+            decided = self._where(is_decided & (self.predicted == position))
+            thresholds[position] = max(thresholds[position], decided._threshold_if_short(least_precision[position]))
+        return thresholds
+
+    def _threshold_if_short(self, precision: float) -> float:
+        """For one class's decisions, which may be few: their mean confidence, less what it has proved to overstate."""
+        overstated = max((self.confidence - self.correct).sum(), 0) / (len(self.correct) + _CLASS_PRIOR_ROWS)
+        expected = np.cumsum(self.confidence) / np.arange(1, len(self.correct) + 1) - overstated
+        if expected[-1] >= precision:
+            return 0.0
+        return float(self.confidence[expected >= precision].min(initial=np.inf))
 
     def why_no_threshold(self, precision: float) -> str | None:
         if np.isfinite(self.threshold(precision)):

@@ -1,7 +1,7 @@
 """A recipe, checked, and how its settings are changed."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -11,9 +11,10 @@ from farz.components import registry
 from farz.components.base import Component, Head, HeadSettings, Representation, RepresentationSettings, Settings, Trait
 from farz.components.capabilities import SupportsFinetuning, SupportsNearestCases
 from farz.errors import RecipeError, unknown_name
+from farz.recipes.policy import Policy
 from farz.settings import NonNegativeInt, PositiveInt, Share, build, expect_table
 
-_TOP_LEVEL_KEYS = ("name", "description", "representations", "members", "blend", "validation")
+_TOP_LEVEL_KEYS = ("name", "description", "representations", "members", "blend", "validation", "policy")
 
 
 class BlendSettings(Settings, frozen=True, kw_only=True):
@@ -37,6 +38,7 @@ class Recipe:
     """Each member's settings. A member is a head on a representation."""
     blend: BlendSettings
     validation: ValidationSettings
+    policy: Policy = field(default_factory=Policy)
 
     @classmethod
     def from_dict(cls, table: Mapping[str, Any]) -> "Recipe":
@@ -50,6 +52,7 @@ class Recipe:
             _component_settings(table, "members", "head", registry.head_class),
             build(BlendSettings, table.get("blend", {}), "blend"),
             build(ValidationSettings, table.get("validation", {}), "validation"),
+            Policy.from_dict(table.get("policy", {})),
         )
 
     def __post_init__(self) -> None:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
@@ -74,7 +75,9 @@ def create_app(
     cases: explanation.CaseTexts | None = None,
 ) -> FastAPI:
     app = FastAPI(title="farz", version=__version__, docs_url=None, redoc_url=None, responses=_PROBLEMS)
-    metrics, fingerprint, slow = Metrics(), model.fingerprint or "unsaved", _SlowLane()
+    metrics, fingerprint, slow = Metrics(), model.fingerprint_in_use or "unsaved", _SlowLane()
+    traffic = model.traffic()
+    served = replace(model, recent_traffic=traffic)  # only the batcher's thread uses it
     app.add_middleware(Guards, token=token, hosts=hosts, metrics=metrics)
 
     def record(texts: Texts, predictions: list[Prediction]) -> None:
@@ -84,7 +87,8 @@ def create_app(
 
     def classify(given: list[str], ids: list[Id]) -> list[Prediction]:
         texts = Texts.parse(given)
-        record(texts, predictions := model.predict(texts, ids))
+        record(texts, predictions := served.predict(texts, ids))
+        metrics.traffic_changed.set(bool(traffic.notices))
         return predictions
 
     batcher = Batcher(classify)
@@ -112,7 +116,8 @@ def create_app(
         rows = [
             prediction.to_dict() | ({} if request.ids else {"id": row}) for row, prediction in enumerate(predictions)
         ]
-        return JSONResponse({"predictions": rows, "model": fingerprint})
+        notices = {"notices": traffic.notices} if traffic.notices else {}
+        return JSONResponse({"predictions": rows, "model": fingerprint, **notices})
 
     @app.post("/v1/explain", response_model=schemas.Explanation, response_model_exclude_unset=True)
     async def explain(request: schemas.ExplainRequest) -> Any:
@@ -154,6 +159,7 @@ def create_app(
             classes=[schemas.Class(label=label, name=name, rows=rows) for label, name, rows in classes],
             precision=model.policy.precision,
             coverage=model.policy.coverage,
+            red_flags=model.has_red_flags,
             review_queue=queue is not None,
             limits={
                 "text_characters": MAX_CHARACTERS,

@@ -15,6 +15,9 @@ class Metrics:
         self.requests = Counter("farz_requests", "Requests answered", ["route", "status"], registry=registry)
         self.seconds = Histogram("farz_request_seconds", "Time to answer", ["route"], registry=registry)
         self.outcomes = Counter("farz_predictions", "Texts classified, by outcome", ["outcome"], registry=registry)
+        self.traffic_changed = Gauge(
+            "farz_traffic_changed", "1 while recent texts clearly differ from the training file", registry=registry
+        )
         self.reviewed = self.total = 0
         share = Gauge(
             "farz_review_share", "Share of the texts since the start that were sent to review", registry=registry

@@ -29,8 +29,10 @@ class Prediction(BaseModel):
     name: str | None
     confidence: float
     review: bool
-    reason: Literal["empty", "unfamiliar", "uncertain", "rule"] | None
+    reason: Literal["empty", "urgent", "rule", "unfamiliar", "uncertain"] | None
     candidates: list[Label]
+    urgent: bool = Field(False, description="The text may describe an emergency")
+    flags: list[str] = Field([], description="The red flags and the rules that fired")
     department: str | None = None
     entropy: float | None = None
 
@@ -38,6 +40,7 @@ class Prediction(BaseModel):
 class PredictResponse(BaseModel):
     predictions: list[Prediction]
     model: str
+    notices: list[str] = Field([], description="Only while the recent traffic differs from the training file")
 
 
 class ExplainRequest(BaseModel):
@@ -93,6 +96,7 @@ class ModelInfo(BaseModel):
     classes: list[Class]
     precision: float
     coverage: float
+    red_flags: bool
     review_queue: bool
     limits: dict[str, int]
 

@@ -10,6 +10,7 @@ from farz.text.language import AgeWords
 _OLDEST = 110
 _ADULT = 18
 _LAST_TOOTH = 8
+_TEN_DAYS = 0.027
 _WORDS_BEFORE = 3
 """How far before an age the word for its person, or for a duration, may stand."""
 
@@ -91,7 +92,7 @@ class AgeReader:
             return True
         follows_a_child = not lists.children.isdisjoint(before)
         if previous in lists.weak_cues and follows_a_child:
-            return years >= 1 / 12 - 0.01  # "my son has three days of fever"
+            return years >= _TEN_DAYS  # "my son has three days of fever"
         # Without a cue or a child, only a number of years that no complaint is likely to have lasted.
         follows_a_person = not before or previous in lists.weak_cues or previous in lists.people
         return years >= _ADULT or (follows_a_person and years >= 10)

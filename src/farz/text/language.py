@@ -19,6 +19,11 @@ class Grammar:
     fillers: frozenset[str]
     turns: frozenset[str]
     everyday_words: frozenset[str]
+    verb_particles: frozenset[str] = frozenset()
+    short_stems: frozenset[str] = frozenset()
+    is_generous: bool = False
+    """Whether a word that some wording has may also be another's word with something attached. Otherwise all the
+    letters of such a word are its own."""
 
 
 @dataclass(frozen=True)
@@ -82,9 +87,9 @@ class Language:
         def words(text: str) -> frozenset[str]:
             return frozenset(normaliser.fold(text).split())
 
-        def folded(entry: str | Mapping[str, float]) -> Any:
-            if isinstance(entry, str):
-                return words(entry)
+        def folded(entry: str | bool | Mapping[str, float]) -> Any:
+            if isinstance(entry, str | bool):
+                return entry if isinstance(entry, bool) else words(entry)
             return {word: value for spellings, value in entry.items() for word in words(spellings)}
 
         def phrases(text: str) -> Phrases:

@@ -7,13 +7,14 @@ import numpy as np
 from scipy.special import expit
 
 from farz.arrays import Array
+from farz.components.capabilities import MISSING_SPECIALTY
+from farz.data.labels import Classes
 from farz.data.targets import Targets
 from farz.metrics.scores import TAIL_UNDER, macro_f1
 from farz.model.blend import log_size
 from farz.model.calibration import Calibration, TemperatureScaling, confidence_features
 from farz.model.decisions import Decisions
-from farz.model.out_of_scope import Guard, GuardInput
-from farz.model.policy import Policy
+from farz.model.out_of_scope import Guard, GuardInput, SpecialtyGuard
 from farz.model.record import HeldOutScores
 from farz.model.thresholds import ALREADY_COVERED, CalibrationSet
 from farz.recipes import Recipe
@@ -25,6 +26,9 @@ from farz.workers import map_values
 
 UNFAMILIAR_SHARE = 0.03
 """This share of genuine held-out rows, the least usual ones, is given up as unfamiliar."""
+_MISSING_SHARES, _LEAST_MISSING_LIMITS = (0.05, 0.5), (0.03, 0.01)
+"""For the usual and the strict limit on a missing specialty: the largest share of the sure held-out rows that it may
+send to review, and the lowest that it may be."""
 _L2_TEMPERATURE, _L2_CONFIDENCE = 2.0, 10.0
 """How many rows' worth of evidence hold the scaling at the blend's own logits, and the confidence at the label's own
 probability."""
@@ -45,9 +49,9 @@ class CalibratedView:
 
 
 def calibrate_views(
-    recipe: Recipe, fitted: CrossFit, blends: dict[str, BlendedView], class_mix: ClassMix, policy: Policy, seed: int
+    recipe: Recipe, fitted: CrossFit, blends: dict[str, BlendedView], classes: Classes, class_mix: ClassMix, seed: int
 ) -> dict[str, CalibratedView]:
-    class_sizes = class_mix.class_sizes
+    class_sizes, policy = class_mix.class_sizes, recipe.policy
     held_out_classes = np.concatenate([scored.rows.y for scored in fitted.held_out.values()])
     is_calibrated = np.bincount(held_out_classes, minlength=len(class_sizes)) > 0
     # The papers' recipes choose their label as published, unless the user states another class mix.
@@ -59,7 +63,8 @@ def calibrate_views(
         calibration = fit_calibration(
             scaling, logits, scored.out_of_scope, fitted.ensemble.guard_inputs, scored.targets, class_mix, is_calibrated
         )
-        decisions = calibration.decide(logits, scored.out_of_scope, class_sizes, policy)
+        thresholds = calibration.thresholds(policy, classes, class_sizes)
+        decisions = calibration.decide(logits, scored.out_of_scope, class_sizes, policy, thresholds)
         other_scores = {member: scored.scores[member] for member in recipe.voters_without_retrieval}
         _, without_retrieval = scaling.apply(blend.logits(other_scores, class_sizes), class_sizes)
         return CalibratedView(calibration, summarise(scored.targets, decisions, class_mix), without_retrieval)
@@ -112,8 +117,27 @@ def fit_calibration(
         eligible=((familiarity >= guard.threshold) & is_calibrated[predicted])[order],
         conformity_scores=np.where(correct, ALREADY_COVERED, probabilities[np.arange(len(y)), y])[order],
         in_tail=(class_sizes[y] < TAIL_UNDER)[order],
+        predicted=predicted[order],
     )
-    return Calibration(scaling, guard, confidence_weights, calibration_set, is_calibrated)
+    expected_shares = np.average(probabilities, axis=0, weights=row_weights) if len(y) else class_mix.shares
+    specialty_guard = _fit_specialty_guard(out_of_scope, guard_inputs, confidence, row_weights)
+    return Calibration(
+        scaling, guard, confidence_weights, calibration_set, is_calibrated, expected_shares, specialty_guard
+    )
+
+
+def _fit_specialty_guard(
+    features: Array, guard_inputs: Sequence[GuardInput], confidence: Array, row_weights: Array
+) -> SpecialtyGuard | None:
+    """Where the classes are broad or are no specialties, ordinary rows have high values, and the limits follow them."""
+    names = [guard_input.name for guard_input in guard_inputs]
+    if MISSING_SPECIALTY.name not in names or not len(features):
+        return None
+    column = names.index(MISSING_SPECIALTY.name)
+    of_sure_rows = features[confidence >= np.median(confidence), column]
+    limit, strict_limit = np.maximum(np.quantile(of_sure_rows, 1 - np.array(_MISSING_SHARES)), _LEAST_MISSING_LIMITS)
+    usual_share = np.average(features[:, column], weights=row_weights)
+    return SpecialtyGuard(column, float(limit), float(strict_limit), float(usual_share))
 
 
 def _fit_guard(features: Array, guard_inputs: Sequence[GuardInput]) -> Guard:

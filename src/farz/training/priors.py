@@ -31,6 +31,12 @@ class ClassMix:
             kind, shares = "stated", _stated_shares(priors, classes, len(class_sizes))
         return cls(kind, shares / shares.sum(), class_sizes)
 
+    def as_priors(self, classes: Classes) -> str | dict[str, float]:
+        """As a recipe states them."""
+        if self.kind != "stated":
+            return self.kind
+        return dict(zip(map(str, classes.labels), self.shares.tolist(), strict=False))
+
     def class_weights(self, power: float = 1) -> Array:
         """The weight of each class's rows that restates them as the expected mix raised to `power`."""
         return self.shares**power / self.class_sizes

@@ -7,7 +7,9 @@ import numpy as np
 
 from farz.arrays import Array, padded_to
 from farz.data.columns import Columns
-from farz.data.loading import Data, load_examples
+from farz.data.examples import Examples
+from farz.data.in_memory import is_sequence, is_table
+from farz.data.loading import Data, load_examples, load_inputs
 from farz.data.own_vectors import OwnVectors
 from farz.data.targets import Labelled
 from farz.errors import DataError
@@ -16,6 +18,7 @@ from farz.model.model import Model
 from farz.model.record import HeldOutScores, UpdateRecord
 from farz.model.thresholds import MIN_CALIBRATION_ROWS
 from farz.model.views import ANSWERED, QUESTION
+from farz.training.adapt import adapt
 from farz.training.calibrate import fit_calibration, fit_scaling, summarise
 from farz.training.priors import ClassMix
 from farz.training.training_data import usable_examples
@@ -31,11 +34,14 @@ def calibrate(model: Model, data: Data, columns: Columns | None = None, *, vecto
 
     Args:
         model: A trained model.
-        data: A labelled, random sample of real traffic. Answered texts refit both views, and bare questions one.
+        data: A random sample of real traffic. With labels, answered texts refit both views, and bare questions one.
+            Without labels, the model is adapted to the sample's class mix, which can also change its labels.
         columns: The names of the columns, where they are not the usual ones.
         vectors: For a model that was trained with your own vectors: those of these rows, or a function.
     """
-    given = load_examples(data, columns)
+    given = _load_sample(model, data, Columns.of(columns))
+    if not given.has_label.any():
+        return replace(adapt(model.given_vectors(vectors, given.texts), given), vector_source=model.vector_source)
     examples, _ = usable_examples(given)
     sample = Labelled.for_scoring(examples.with_texts(model.inputs(examples.texts)), model.classes)
     texts = sample.examples.texts
@@ -69,6 +75,18 @@ def calibrate(model: Model, data: Data, columns: Columns | None = None, *, vecto
     return updated(model, UpdateRecord(calibrated=scores), views=views)
 
 
+def _load_sample(model: Model, data: Data, columns: Columns) -> Examples:
+    """Its labels are in the column that the user names, in a usual one, or in the one that held them in training."""
+    if is_sequence(data) and not is_table(data):
+        data = list(data)
+        if all(isinstance(item, str) for item in data):
+            return load_inputs(data, columns)
+    sample = load_examples(data, columns, labelled=True if columns.label else None)
+    if sample.has_label.any() or model.input_columns(columns) == columns:
+        return sample
+    return load_examples(data, model.input_columns(columns), labelled=None)
+
+
 def _first_of_each(keys: Array, among: Array) -> Array:
     rows = np.flatnonzero(among)
     is_first = np.zeros(len(keys), bool)
@@ -88,10 +106,12 @@ def _recalibrated(model: Model, view: str, sample: Labelled) -> tuple[Calibratio
     # Where the scaling chooses the label, it is kept, so that calibrating never changes a label.
     scaling = before.scaling
     if not scaling.predicts_likeliest:
-        scaling = fit_scaling(logits, targets.y, class_mix, predicts_likeliest=False, seed=0)
+        refitted = fit_scaling(logits, targets.y, class_mix, predicts_likeliest=False, seed=0)
+        scaling = replace(refitted, label_offsets=scaling.label_offsets)
     is_calibrated = padded_to(before.is_calibrated, len(model.classes))
     is_calibrated |= sample.class_sizes >= ROWS_TO_CALIBRATE_A_CLASS
     guard_inputs = model.ensemble.guard_inputs
     calibration = fit_calibration(scaling, logits, out_of_scope, guard_inputs, targets, class_mix, is_calibrated)
-    decisions = calibration.decide(logits, out_of_scope, model.learned_sizes, model.policy)
+    thresholds = calibration.thresholds(model.policy, model.classes, model.learned_sizes)
+    decisions = calibration.decide(logits, out_of_scope, model.learned_sizes, model.policy, thresholds)
     return calibration, summarise(targets, decisions, class_mix)

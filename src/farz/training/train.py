@@ -18,17 +18,19 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
+from farz.components.base import Trait
+from farz.components.representations.knowledge import are_medical
 from farz.data.columns import Columns
 from farz.data.loading import Data
 from farz.data.own_vectors import OwnVectors
 from farz.errors import DataError, FinetuningError
 from farz.model.cases import Cases, HeldOut
 from farz.model.model import Model
-from farz.model.policy import Policy
 from farz.model.record import PriorsRecord, TrainingRecord
-from farz.model.rules import Rules, load_rules
+from farz.model.screen import check_rules
 from farz.model.views import View
 from farz.recipes import Recipe, RecipeLike
+from farz.recipes.policy import Rules
 from farz.settings import PathLike, expect_path, validate
 from farz.training.blend import blend_views
 from farz.training.budget import parse_seconds
@@ -60,10 +62,12 @@ def train(
     seed: int = DEFAULT_SEED,
     columns: Columns | None = None,
     dev: Data = None,
-    priors: Data = "train",
-    precision: float = 0.9,
-    coverage: float = 0.9,
+    priors: Data = None,
+    precision: float | None = None,
+    coverage: float | None = None,
     rules: PathLike | Rules | None = None,
+    red_flags: bool | None = None,
+    drop_rules: bool = False,
     descriptions: Data = None,
     vectors: OwnVectors = None,
     time_budget: str | float | None = None,
@@ -84,9 +88,12 @@ def train(
         columns: The names of the columns, where they are not the usual ones.
         dev: A second table to validate and calibrate on, in place of folds. It is never learned from.
         priors: The class mix expected in use: "train", "uniform", or each label's share as a mapping or a table.
+            This and the targets are the recipe's unless they are given. A built-in recipe has "train", 0.9 and 0.9.
         precision: How often automatic decisions must be right, between 0 and 1.
         coverage: How often the candidates must hold the right class, between 0 and 1.
-        rules: What always goes to a person: a `Rules`, or the path of a TOML file.
+        rules: What always goes to a person: a `Rules`, or the path of a TOML file. They are added to the recipe's.
+        red_flags: Whether the built-in red flags apply. By default they do if the texts are medical.
+        drop_rules: Whether the recipe's own rules are dropped first.
         descriptions: Keywords for some classes, as a mapping from label to text or as a table.
         vectors: Your own vectors, which join the recipe: a function from a list of texts to an array, an array
             with one row for each row of `data`, or a `PrecomputedVectors`.
@@ -97,10 +104,10 @@ def train(
     # Whatever can be refused is refused before the slow work starts.
     deadline = None if time_budget is None else time.monotonic() + parse_seconds(time_budget)
     seed = validate(seed, Seed, "The seed")
-    policy = Policy(precision, coverage)
     # A cluster's workers do not share this machine's disk.
     checkpoint_folder = expect_path(checkpoints, "checkpoints").absolute() if checkpoints and not cluster else None
     requested = requested_recipe(recipe, encoder, settings, vectors is not None, knowledge)
+    policy = requested.policy.changed(precision, coverage, rules, red_flags, drop_rules)
     listed = [] if classes is None else load_class_list(classes)
     if data is not None:
         training_data = load_training_data(data, dev, columns, listed, descriptions, vectors, seed, checkpoint_folder)
@@ -111,12 +118,13 @@ def train(
     else:
         raise DataError("There is nothing to learn from. Give labelled rows as DATA, or class names with --classes.")
     all_classes = training_data.all_classes
-    class_mix = ClassMix.of(priors, all_classes, training_data.class_sizes)
-    policy = replace(policy, rules=load_rules(rules, all_classes))
+    class_mix = ClassMix.of(policy.priors if priors is None else priors, all_classes, training_data.class_sizes)
+    check_rules(policy.rules, all_classes)
+    requested = replace(requested, policy=replace(policy, priors=class_mix.as_priors(all_classes)))
     learned_from = "the names of" if data is None else f"{training_data.record['rows']:,} rows in"
     log.info("Training %s on %s %d classes.", requested.name, learned_from, len(training_data.classes))
 
-    model = _follow(make_plan(requested, training_data, deadline), training_data, class_mix, policy, cluster)
+    model = _follow(make_plan(requested, training_data, deadline), training_data, class_mix, cluster)
     if data is None:
         model = without_rows(model)
     model = with_classes_without_rows(model, all_classes, training_data.all_class_names)
@@ -124,23 +132,23 @@ def train(
     return model
 
 
-def _follow(plan: Plan, data: TrainingData, class_mix: ClassMix, policy: Policy, cluster: str | None) -> Model:
+def _follow(plan: Plan, data: TrainingData, class_mix: ClassMix, cluster: str | None) -> Model:
     with connect(cluster) as workers:
         try:
-            return _fit(plan.recipe, data, class_mix, policy, workers)
+            return _fit(plan.recipe, data, class_mix, workers)
         except FinetuningError as error:
             if plan.fallback is None:
                 raise
             log.warning("%s The encoder stays frozen instead.", error.cause)
-        return _fit(plan.fallback, data, class_mix, policy, workers)
+        return _fit(plan.fallback, data, class_mix, workers)
 
 
-def _fit(recipe: Recipe, data: TrainingData, class_mix: ClassMix, policy: Policy, workers: Workers) -> Model:
+def _fit(recipe: Recipe, data: TrainingData, class_mix: ClassMix, workers: Workers) -> Model:
     """The four steps that follow the plan. The recipe no longer changes."""
     split = split_rows(data, recipe)
     fitted = cross_fit(recipe, data, split, workers)
     blends = blend_views(recipe, fitted, class_mix, data.seed)
-    calibrations = calibrate_views(recipe, fitted, blends, class_mix, policy, data.seed)
+    calibrations = calibrate_views(recipe, fitted, blends, data.all_classes, class_mix, data.seed)
 
     views, held_out = {}, {}
     for view, scored in fitted.held_out.items():
@@ -156,15 +164,20 @@ def _fit(recipe: Recipe, data: TrainingData, class_mix: ClassMix, policy: Policy
         sizes=data.class_sizes,
         ensemble=fitted.ensemble,
         views=views,
-        policy=policy,
         cases=Cases.of(data.training.examples, data.training.targets, added=False),
         held_out=held_out,
         training=TrainingRecord(
             seed=data.seed,
-            data=data.record,
+            data={**data.record, "medical": _is_medical(recipe, data)},
             priors=PriorsRecord(kind=class_mix.kind, shares=class_mix.shares.tolist()),
             validation={view: calibrated.scores for view, calibrated in calibrations.items()},
             history=fitted.history,
         ),
         vector_source=data.vector_source,
     )
+
+
+def _is_medical(recipe: Recipe, data: TrainingData) -> bool:
+    """The plan has already kept the knowledge in the recipe only if it suits the texts."""
+    has_knowledge = any(Trait.SPECIALTIES in recipe.traits(name) for name in recipe.used_representations)
+    return has_knowledge or are_medical(data.training.examples.texts, data.class_names)

@@ -135,7 +135,7 @@ def updated(model: Model, update: UpdateRecord, **changes: Any) -> Model:
     """The model with these changes, and with the update in its record. It is no longer the one that was loaded."""
     training = model.training.copy()
     training["updates"] = [*training.get("updates", []), update]
-    return replace(model, training=training, fingerprint=None, **changes)
+    return replace(model, training=training, fingerprint=None, recent_traffic=None, **changes)
 
 
 def _refuse_lookalikes(classes: Classes, model: Model) -> None:

@@ -4,6 +4,7 @@ The knowledge gives a text's probability for each specialty. This head learns wh
 specialty, from the classes' names and from their rows, and passes the probabilities on accordingly.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self, cast
@@ -12,6 +13,7 @@ import numpy as np
 
 from farz.arrays import Array
 from farz.components.base import Head, HeadData, HeadSettings, Trait
+from farz.components.capabilities import MISSING_SPECIALTY, OutOfScopeFeature
 from farz.components.representations.knowledge import KnowledgeVectors
 from farz.components.state import State
 from farz.components.vectors import Vectors, class_membership
@@ -29,6 +31,8 @@ _BREADTH_POWER = 0.5
 number to this power."""
 _ADULT_PENALTY = 12.0
 """What a children's class loses for a text about an adult. One word among many would not outweigh the symptoms."""
+_TAKING_CLAIM, _MAIN_SHARE = 0.3, 0.25
+"""A class takes a specialty on which it has such a claim, by its name or by what such a share of its rows is about."""
 _MIN_BREADTH, _MIN_PROBABILITY = 0.1, 1e-3
 
 
@@ -95,6 +99,20 @@ class SpecialtiesHead(Head):
         is_for_children = np.isin(self._main_specialties, vectors.childrens_specialties)
         scores -= _ADULT_PENALTY * np.outer(vectors.is_adult, is_for_children)
         return scores.astype(np.float32)
+
+    @classmethod
+    def out_of_scope_features(cls) -> Sequence[OutOfScopeFeature]:
+        return (MISSING_SPECIALTY,)
+
+    def measure_out_of_scope(self, vectors: Vectors, scores: Array) -> dict[str, Array]:
+        vectors = cast(KnowledgeVectors, vectors)
+        is_main = (self.sums >= _MAIN_SHARE * np.maximum(self.sums.sum(axis=1, keepdims=True), 1)).any(axis=0)
+        claims = np.vstack([self.claims, vectors.nearness[is_main]]).max(axis=0)
+        # Only itself is near a specialty that cuts across the clinics, such as radiology. Any class may take its texts.
+        is_missing = (claims < _TAKING_CLAIM) & (np.count_nonzero(vectors.nearness, axis=0) > 1)
+        return {
+            MISSING_SPECIALTY.name: vectors.probabilities[:, is_missing].sum(axis=1, dtype=float).astype(np.float32)
+        }
 
     def topics(self, vectors: Vectors) -> Array:
         return cast(KnowledgeVectors, vectors).probabilities

@@ -47,6 +47,8 @@ class KnowledgeVectors(DenseVectors):
     is_adult: Array
     """Whether each text is about an adult, by the age that it gives."""
     childrens_specialties: Array
+    nearness: Array
+    """Specialties by specialties: how well a class of the first can take the patients of the second."""
     claims: Callable[[], Array]
     """For class names: how strongly each text claims the patients of each specialty, from 0 to 1."""
 
@@ -142,6 +144,7 @@ class Knowledge(Representation):
             evidence=ridge.max(axis=1) - ridge.mean(axis=1),
             is_adult=inputs.is_adult & self.settings.ages,
             childrens_specialties=self.reader.childrens_specialties,
+            nearness=self.reader.names.nearness,
             claims=partial(self.reader.claims, inputs.questions.tolist()),
         )
 
@@ -159,6 +162,10 @@ class Knowledge(Representation):
     def from_state(cls, settings: KnowledgeSettings, state: State) -> Self:
         reader, scorer = Reader.from_state(state["reader"]), SpecialtyScorer.from_state(state["scorer"])
         return cls(settings, reader, scorer, state["mean"])
+
+
+def are_medical(texts: Texts, class_names: Texts) -> bool:
+    return Knowledge.why_unsuited(KnowledgeSettings(), texts, class_names) is None
 
 
 def is_specialty_name(title: str) -> bool:

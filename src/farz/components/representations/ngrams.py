@@ -11,12 +11,13 @@ from scipy import sparse
 from farz.arrays import EPSILON, Array
 from farz.components.base import Representation, RepresentationData, RepresentationSettings, Trait
 from farz.components.capabilities import OutOfScopeFeature
-from farz.components.representations.ngram_counts import NgramCounts, feature_kinds, row_of_each_value
+from farz.components.representations.ngram_counts import NgramCounts, row_of_each_value
 from farz.components.representations.ngram_vectors import NgramVectors
 from farz.components.state import State
 from farz.components.vectors import class_membership, random_projection
 from farz.data.texts import Texts
 from farz.settings import NonNegativeFloat, NonNegativeInt, PositiveInt
+from farz.text.grams import feature_kinds
 
 KNOWN_WORDS = OutOfScopeFeature("known_words", weight=2.0)
 """The share of a text's words that the vocabulary has. It is the surest sign of another subject, so it counts twice."""

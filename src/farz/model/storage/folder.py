@@ -63,7 +63,7 @@ def _hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _fingerprint(manifest: Json) -> str:
+def fingerprint_of(manifest: Json) -> str:
     content = {key: value for key, value in manifest.items() if key != "fingerprint"}
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
@@ -120,7 +120,7 @@ def _write_parts(model: ModelParts, folder: Path) -> Json:
         **model.training,
         "files": {file.relative_to(folder).as_posix(): _hash(file) for file in files},
     }
-    manifest["fingerprint"] = _fingerprint(manifest)
+    manifest["fingerprint"] = fingerprint_of(manifest)
     _write(folder / MANIFEST, manifest)
     return manifest
 
@@ -139,11 +139,24 @@ def read_manifest(path: PathLike) -> Json:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["farz_format"] > FORMAT:
             raise _too_new(folder, f"format {manifest['farz_format']}", f"format {FORMAT}")
-        if manifest["fingerprint"] == _fingerprint(manifest):
-            return migrations.upgrade_manifest(manifest)
+        if manifest["fingerprint"] == fingerprint_of(manifest):
+            return migrations.upgrade_manifest(manifest, lambda: _read_structure(folder, manifest))
     except (ValueError, KeyError, TypeError):
         pass
     raise _damaged(folder, f"{MANIFEST} was changed or cut short")
+
+
+def _checked_file(folder: Path, manifest: Json, name: str) -> Path:
+    path = folder / f"parts-{manifest['fingerprint']}" / name
+    if not path.is_file():
+        raise _damaged(folder, f"{name} is missing")
+    if _hash(path) != manifest["files"][name]:
+        raise _damaged(folder, f"{name} does not match its hash")
+    return path
+
+
+def _read_structure(folder: Path, manifest: Json) -> Json:
+    return json.loads(_checked_file(folder, manifest, "structure.json").read_bytes())
 
 
 def _damaged(folder: Path, cause: str) -> ModelError:
@@ -160,16 +173,13 @@ def load(path: PathLike) -> ModelParts:
     """Every file is checked against its hash before anything is built from it."""
     manifest, folder = read_manifest(path), Path(path)
     parts = folder / f"parts-{manifest['fingerprint']}"
-    for name, expected in manifest["files"].items():
-        if not (parts / name).is_file():
-            raise _damaged(folder, f"{name} is missing")
-        if _hash(parts / name) != expected:
-            raise _damaged(folder, f"{name} does not match its hash")
+    for name in manifest["files"]:
+        _checked_file(folder, manifest, name)
     try:
         _require_components(folder, manifest["packages"])
         recipe = Recipe.from_dict(manifest["recipe"])
         arrays = load_file(parts / "arrays.safetensors")
-        structure = migrations.upgrade_structure(json.loads((parts / "structure.json").read_bytes()), manifest, arrays)
+        structure = migrations.upgrade_structure(_read_structure(folder, manifest), manifest, arrays)
         if structure["normaliser"] > (newest := normaliser.latest().version):
             raise _too_new(folder, f"normaliser {structure['normaliser']}", f"normaliser {newest}")
         return ModelParts(

@@ -8,9 +8,7 @@ from farz.data.labels import Classes
 from farz.model.blend import CrossClass, LearnedBlend, MixedBlend, StackedBlend
 from farz.model.calibration import Calibration, TemperatureScaling
 from farz.model.cases import Cases, HeldOut
-from farz.model.out_of_scope import Guard, GuardInput
-from farz.model.policy import Policy
-from farz.model.rules import Rules
+from farz.model.out_of_scope import Guard, GuardInput, SpecialtyGuard
 from farz.model.thresholds import CalibrationSet
 from farz.model.views import View
 
@@ -20,7 +18,6 @@ MODEL_FIELDS = {
     "classes": "classes",
     "class_sizes": "sizes",
     "views": "views",
-    "policy": "policy",
     "cases": "cases",
     "held_out": "held_out",
 }
@@ -28,11 +25,6 @@ MODEL_FIELDS = {
 
 RECORDS: dict[str, tuple[type, dict[str, str]]] = {
     "classes": (Classes, {"labels": "labels", "names": "names"}),
-    "policy": (Policy, {"target_precision": "precision", "target_coverage": "coverage", "rules": "rules"}),
-    "rules": (
-        Rules,
-        {"review_classes": "review_classes", "review_phrases": "review_phrases", "departments": "departments"},
-    ),
     "view": (
         View,
         {
@@ -72,6 +64,8 @@ RECORDS: dict[str, tuple[type, dict[str, str]]] = {
             "confidence_weights": "confidence_weights",
             "calibration_set": "calibration_set",
             "calibrated_classes": "is_calibrated",
+            "expected_shares": "expected_shares",
+            "specialty_guard": "specialty_guard",
         },
     ),
     "temperature_scaling": (
@@ -81,9 +75,14 @@ RECORDS: dict[str, tuple[type, dict[str, str]]] = {
             "size_weight": "size_weight",
             "class_offsets": "offsets",
             "predicts_likeliest": "predicts_likeliest",
+            "label_offsets": "label_offsets",
         },
     ),
     "guard": (Guard, {"feature_means": "means", "feature_weights": "weights", "threshold": "threshold"}),
+    "specialty_guard": (
+        SpecialtyGuard,
+        {"feature_column": "column", "limit": "limit", "strict_limit": "strict_limit", "usual_share": "usual_share"},
+    ),
     "guard_input": (
         GuardInput,
         {
@@ -103,6 +102,7 @@ RECORDS: dict[str, tuple[type, dict[str, str]]] = {
             "eligible": "eligible",
             "conformity_scores": "conformity_scores",
             "in_tail": "in_tail",
+            "predicted": "predicted",
         },
     ),
     "cases": (

@@ -3,8 +3,10 @@
 A migration rewrites the JSON in memory. The folder itself changes only when the model is saved again.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
+
+import numpy as np
 
 from farz.arrays import Array
 
@@ -12,8 +14,6 @@ Json = dict[str, Any]
 
 _RECORDS_1_TO_2: dict[str, tuple[str, dict[str, str]]] = {
     "classes": ("classes", {}),
-    "rules": ("rules", {}),
-    "policy": ("policy", {"precision": "target_precision", "coverage": "target_coverage"}),
     "view": ("view", {"newcomers": "added_class_blend", "trained_sizes": "trained_class_sizes"}),
     "learned": (
         "learned_blend",
@@ -79,24 +79,41 @@ _HEAD_STATE_1_TO_2 = {
 }
 
 
-def upgrade_manifest(manifest: Json) -> Json:
+def upgrade_manifest(manifest: Json, read_structure: Callable[[], Json]) -> Json:
     """It keeps its `farz_format`, which tells `upgrade_structure` where to start."""
     if manifest["farz_format"] == 1:
         for settings in manifest["recipe"]["representations"].values():
             if settings["kind"] == "ngrams" and settings["shortest"] > settings["longest"]:
                 settings["longest"] = 0  # both mean that there are no character n-grams
         manifest["packages"] = {}
+        manifest["recipe"]["policy"] = _policy_of_format_1(read_structure(), manifest["priors"])
     return manifest
 
 
-def upgrade_structure(structure: Json, manifest: Json, arrays: Mapping[str, Array]) -> Json:
+def _policy_of_format_1(structure: Json, priors: Json) -> Json:
+    """It lay in the structure, and the priors only in the record of the training."""
+    policy, labels = structure["policy"]["fields"], map(str, structure["classes"]["fields"]["labels"])
+    rules = policy["rules"]["fields"]
+    return {
+        "precision": policy["precision"],
+        "coverage": policy["coverage"],
+        "priors": dict(zip(labels, priors["shares"], strict=False)) if priors["kind"] == "stated" else priors["kind"],
+        "rules": rules | {"departments": rules["departments"]["table"]},
+    }
+
+
+def upgrade_structure(structure: Json, manifest: Json, arrays: dict[str, Array]) -> Json:
+    """It may add to the arrays."""
     if manifest["farz_format"] == 1:
         structure = _structure_1_to_2(structure, manifest["recipe"], arrays)
+        arrays["prior_shares"] = np.array(manifest["priors"]["shares"])
+        for view in structure["views"]["table"].values():
+            view["fields"]["calibration"]["fields"]["expected_shares"] = {"array": "prior_shares"}
     return structure
 
 
 def _structure_1_to_2(old: Json, recipe: Json, arrays: Mapping[str, Array]) -> Json:
-    return {name: _value_1_to_2(old[name]) for name in ("classes", "views", "policy", "cases", "held_out")} | {
+    return {name: _value_1_to_2(old[name]) for name in ("classes", "views", "cases", "held_out")} | {
         "class_sizes": old["sizes"],
         "normaliser": 1,
         "guard_inputs": _guard_inputs_of_format_1(old["branches"], recipe),

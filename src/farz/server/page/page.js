@@ -1,5 +1,5 @@
 // Users' text only ever enters the page as text nodes.
-import {words} from "./words.js";
+import {flagNames, words} from "./words.js";
 
 const $ = id => document.getElementById(id);
 const state = {english: localStorage.language === "en", model: null, result: null, queue: null, item: null, last: null, after: 0, busy: false};
@@ -81,14 +81,20 @@ function conceptChip({concept, words, denied}) {
   return make("bdi", denied ? [make("s", shown), ` (${say("denied")})`] : shown, {title: hint});
 }
 
+// A built-in flag has a name in both languages. The platform's own rules go by the names that it gave them.
+function outcome({reason, flags = []}) {
+  const named = flags.map(flag => Object.hasOwn(flagNames, flag) ? flagNames[flag][Number(state.english)] : flag);
+  return [say(reason ?? "automatic"), ...named.flatMap(name => [" ", make("bdi", name, {className: "flag"})])];
+}
+
 function drawResult({text, prediction, explanation}) {
   const none = prediction.label === null;
   $("result").hidden = false;
   $("label").textContent = none ? "" : title(prediction.label);
   $("department").textContent = prediction.department ? `${say("department")}: ${prediction.department}` : "";
   $("confidence").textContent = none ? "" : `${say("confidence")} ${percent(prediction.confidence)}`;
-  $("status").textContent = say(prediction.reason ?? "automatic");
-  $("status").className = prediction.review ? "review" : "";
+  $("status").replaceChildren(...outcome(prediction));
+  $("status").className = prediction.urgent ? "urgent" : prediction.review ? "review" : "";
   $("others").hidden = prediction.candidates.length < 2;
   $("candidates").replaceChildren(...prediction.candidates.slice(1, 9).map(label => make("bdi", title(label))));
   $("reasons").hidden = none || !explanation;
@@ -113,7 +119,8 @@ function drawQueue(queue, item) {
   $("export").disabled = !queue.decided;
   if (!item) return;
   $("item-text").textContent = readable(item.text);
-  $("item-reason").textContent = `${say(item.prediction.reason)} ${say("confidence")} ${percent(item.prediction.confidence)}`;
+  $("item-reason").replaceChildren(...outcome(item.prediction), ` ${say("confidence")} ${percent(item.prediction.confidence)}`);
+  $("item-reason").className = item.prediction.urgent ? "urgent" : "hint";
   $("choices").replaceChildren(...item.prediction.candidates.slice(0, 9).map((label, at) => make(
     "button", [make("kbd", String(at + 1)), make("bdi", title(label))],
     {type: "button", className: at ? "" : "main", onclick: action(() => decide(label))},

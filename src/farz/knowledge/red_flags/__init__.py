@@ -1,0 +1,1 @@
+"""The red flags: what in a patient's words may be an emergency."""

@@ -1,0 +1,108 @@
+"""Make the red flags' tables ready for use. That takes some seconds, so the result is kept in the user's cache."""
+
+import hashlib
+import logging
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+from farz.data.texts import Texts
+from farz.data.writing import replacing
+from farz.knowledge.content import Concept, Content, Question, read_content, read_language
+from farz.knowledge.reader import Reader
+from farz.knowledge.red_flags.definitions import ROUTINE, Example, built_in, read_examples, read_wordings, spellings
+from farz.knowledge.red_flags.likeness import Likeness
+from farz.knowledge.red_flags.signs import Signs, Vocabulary
+from farz.text.normaliser import latest
+
+log = logging.getLogger(__name__)
+_PACKAGE = Path(__file__).parents[2]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    reader: Reader
+    likeness: Likeness
+
+
+@cache
+def tables_version() -> str:
+    """A hash of the knowledge, and of the code that reads texts with it."""
+    digest = hashlib.sha256()
+    for folder in ("knowledge", "text"):
+        for path in sorted(path for path in (_PACKAGE / folder).rglob("*") if path.suffix in (".py", ".csv", ".toml")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+@cache
+def prepared() -> Prepared:
+    path = platformdirs.user_cache_path("farz", appauthor=False) / f"red-flags-{tables_version()}.safetensors"
+    with suppress(OSError, SafetensorError, KeyError, ValueError):
+        return _load(path)
+    log.info("Preparing the red flags. This takes a few seconds, the first time.")
+    result = _prepare()
+    try:
+        _save(result, path)
+    except OSError:
+        log.info("They could not be kept in %s, so they will be prepared again next time.", path.parent)
+    return result
+
+
+def _prepare() -> Prepared:
+    content, examples = read_content(), read_examples()
+    routine = [Example(text, ROUTINE) for text in _routine_texts(content, {example.text for example in examples})]
+    reader = _reader(content, examples)
+    read = reader.in_arabic_letters(Texts.of_questions([example.text for example in examples + routine]))
+    signs = Signs(Vocabulary.of(reader, built_in()), read.words)
+    return Prepared(reader, Likeness.fit(examples + routine, signs))
+
+
+def _routine_texts(content: Content, example_texts: set[str]) -> list[str]:
+    """The knowledge's questions that are not among the examples, and the names of people and of body parts."""
+    concepts = (concept for concept in content.concepts.values() if concept.kind in ("person", "body part"))
+    questions = [question.text for question in content.questions if question.text not in example_texts]
+    return questions + [wording for concept in concepts for wording in concept.wordings]
+
+
+def _reader(content: Content, examples: list[Example]) -> Reader:
+    """The knowledge's reader, with each sign as one more concept, and with the examples' words for Arabizi."""
+    language, definitions = read_language(), built_in()
+    language["grammar"] |= definitions.grammar
+    signs = {}
+    for name, wordings in read_wordings().items():
+        kind = "symptom" if name in definitions.reading.deniable else "sign"
+        signs[f"sign {name}"] = Concept(name, kind, [], [one for wording in wordings for one in spellings(wording)])
+    questions = [Question(example.text, [], is_built_in=True) for example in examples]
+    extended = Content(content.specialties, content.concepts | signs, content.questions + questions)
+    return Reader.of(extended, language, latest())
+
+
+def _checksum(arrays: dict[str, np.ndarray]) -> np.ndarray:
+    """A damaged file must not pass for red flags that find nothing."""
+    digest = hashlib.sha256()
+    for name in sorted(arrays):
+        digest.update(arrays[name].tobytes())
+    return np.frombuffer(digest.digest(), np.uint8)
+
+
+def _save(result: Prepared, path: Path) -> None:
+    reader = result.reader.state()
+    del reader["normaliser"]
+    arrays = {name: np.ascontiguousarray(array) for name, array in (reader | vars(result.likeness)).items()}
+    with replacing(path) as scratch:
+        scratch.write_bytes(save(arrays | {"checksum": _checksum(arrays)}))
+
+
+def _load(path: Path) -> Prepared:
+    arrays = load_file(path)
+    if not np.array_equal(arrays.pop("checksum"), _checksum(arrays)):
+        raise ValueError("the file is damaged")
+    likeness = Likeness(**{name: arrays[name] for name in Likeness.__dataclass_fields__})
+    return Prepared(Reader.from_state(arrays | {"normaliser": latest().version}), likeness)

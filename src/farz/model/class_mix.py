@@ -1,0 +1,45 @@
+"""Tell from texts without labels whether the mix of classes has changed, and what it has become."""
+
+import numpy as np
+
+from farz.arrays import Array
+
+FEWEST_ROWS = 50
+"""Fewer texts than this say too little about the mix."""
+CLEAR_DEVIATIONS = 4.0
+"""A difference is clear at this many standard errors. A service asks again and again, so chance must rarely pass."""
+_SMALLEST_CHANGE = 0.08
+"""The share of the texts that must have moved to other classes. A large file makes even a harmless change clear."""
+_MIN_DISPERSION = 0.2
+"""Keeps a file of nearly equal texts from making every difference clear."""
+_STEPS = 30
+
+
+def has_changed(probabilities: Array, expected: Array, n_expected: int) -> bool:
+    """A chi-squared test of the mean probabilities against those of the `n_expected` calibration rows."""
+    n_rows, n_classes = probabilities.shape
+    if n_rows < FEWEST_ROWS or not n_expected:
+        return False
+    observed = probabilities.mean(axis=0, dtype=float)
+    if np.abs(observed - expected).sum() / 2 < _SMALLEST_CHANGE:
+        return False
+    pooled = (n_rows * observed + n_expected * expected) / (n_rows + n_expected)
+    # Probabilities vary less than labels would.
+    dispersion = max(probabilities.var(axis=0).sum() / (1 - (pooled**2).sum()), _MIN_DISPERSION)
+    chi_squared = ((observed - expected) ** 2 / pooled).sum() / (1 / n_rows + 1 / n_expected) / dispersion
+    variance = 2 / (9 * (n_classes - 1))  # of the cube root, which is nearly normal (Wilson and Hilferty)
+    return bool(np.cbrt(chi_squared / (n_classes - 1)) - (1 - variance) > CLEAR_DEVIATIONS * np.sqrt(variance))
+
+
+def estimate_shares(probabilities: Array, expected: Array) -> Array:
+    """By expectation-maximisation (Saerens, Latinne and Decaestecker, 2002).
+
+    One made-up row for each class, half spread evenly and half as expected, keeps every share above zero.
+    """
+    probabilities, n_classes = probabilities.astype(float), len(expected)
+    shares, made_up = expected, (n_classes * expected + 1) / 2
+    for _ in range(_STEPS):
+        ratios = shares / expected
+        counts = ratios * (probabilities.T @ (1 / (probabilities @ ratios)))
+        shares = (counts + made_up) / (len(probabilities) + n_classes)
+    return shares

@@ -1,0 +1,73 @@
+"""Apply the red flags and the operator's rules to decisions."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from farz.arrays import Array
+from farz.data.labels import Classes
+from farz.data.texts import Texts
+from farz.knowledge.red_flags.detector import Detector, detector_with
+from farz.model.decisions import Decisions, Reason
+from farz.model.phrases import Phrase
+from farz.recipes.policy import Rules
+
+
+def check_rules(rules: Rules, classes: Classes) -> None:
+    """A rule that could never apply is an error, since the operator relies on it."""
+    classes.require(rules.named_classes, "the rules")
+    if rules.flags or rules.signs:
+        detector_with(rules.flags, rules.signs)
+
+
+@dataclass(frozen=True)
+class Screen:
+    """All that can send a text to a person, however sure the model is."""
+
+    rules: Rules
+    classes: Classes
+    is_medical: bool
+    """Whether the model is of medical questions, so that a text without a complaint is not for it to decide."""
+    has_red_flags: bool
+
+    @property
+    def detector(self) -> Detector:
+        """It is kept for the process and not here, so that it stays out of a model's pickle."""
+        return detector_with(self.rules.flags, self.rules.signs, self.has_red_flags)
+
+    @cached_property
+    def _phrases(self) -> dict[str, Phrase]:
+        return {phrase: Phrase.of(phrase) for phrase in self.rules.review_phrases}
+
+    def apply(self, decisions: Decisions, texts: Texts, candidates: Array) -> Decisions:
+        """`candidates` are the classes that `review_classes` goes by."""
+        reasons = decisions.reasons.copy()
+        flags: list[tuple[str, ...]] = [()] * len(texts)
+
+        def fire(name: str, rows: Array, reason: Reason) -> None:
+            reasons[rows] = np.maximum(reasons[rows], reason.value)
+            for row in rows.tolist():
+                flags[row] += () if name in flags[row] else (name,)
+
+        spellings = [texts]
+        if self.is_medical or self.has_red_flags or self.rules.flags:
+            spellings.append(self.detector.in_arabic_letters(texts))
+            findings = self.detector.find(spellings[-1])
+            for alarm in findings.alarms:
+                fire(alarm.flag, alarm.rows, Reason.URGENT if alarm.is_urgent else Reason.RULE)
+            if self.is_medical:
+                lacks_a_complaint = ~findings.has_complaint & ~decisions.is_answered
+                reasons = np.maximum(reasons, Reason.UNFAMILIAR.value * lacks_a_complaint)
+        for name, phrase in self._phrases.items():
+            for spelling in spellings[:1] if spellings[-1] is texts else spellings:
+                fire(name, np.flatnonzero(phrase.is_in(spelling.words)) // 2, Reason.RULE)  # a row is two texts
+        for position in self.classes.require(self.rules.review_classes, "the rules"):
+            fire(str(self.classes.labels[position]), np.flatnonzero(candidates[:, position]), Reason.RULE)
+        return replace(decisions, reasons=reasons, flags=np.fromiter(flags, object, len(flags)))
+
+    @cached_property
+    def departments(self) -> dict[int, str]:
+        """By the class's position."""
+        departments = self.rules.departments
+        return dict(zip(self.classes.require(departments, "the rules"), departments.values(), strict=True))
