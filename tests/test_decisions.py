@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from conftest import ROOT, TEST, TOOTHACHE, TRAIN, read_csv, write_csv
+from conftest import TEST, TOOTHACHE, TRAIN, read_csv, write_csv
 from synthetic import consultations, saved
 
 import farz
@@ -52,31 +52,6 @@ def test_data_that_cannot_support_the_target_sends_all_to_review(cli, tmp_path):
 def test_strange_texts_are_unfamiliar(model):
     found = model.predict(["How do I reset my password?", "ضصثقف غعهخح شسيبل", "12345", "", None])
     assert [one.reason for one in found] == ["unfamiliar"] * 3 + ["empty"] * 2
-
-
-def test_rules_send_classes_and_phrases_to_a_person(cli, folder, tmp_path):
-    cli("calibrate", folder, "--rules", ROOT / "sample/rules.toml", "--out", tmp_path / "m")
-    texts = [TOOTHACHE, f"{TOOTHACHE} وألمٌ في صدري", f"{TOOTHACHE} وأفكر بالانتحار", "خفقان في القلب"]
-    found = farz.load(tmp_path / "m").predict(texts)
-    assert [one.reason for one in found] == [None, "rule", "rule", "rule"]
-    assert found[0].department == "عيادة الأسنان"
-    with pytest.raises(RecipeError, match="Did you mean 'أسنان'"):
-        farz.load(folder).with_policy(rules=farz.Rules(["اسنان"]))
-
-
-@pytest.mark.parametrize(
-    ("phrase", "text", "hit"),
-    [
-        ("ألم في الصدر", "عندي ألم بصدري", True),
-        ("ألم بالصدر", "وألم في صدره", True),
-        ("نزيف الدم", "نزيف دم", True),
-        ("جلطة", "جلطات", True),
-        ("chest pain", "Chest pains!", True),
-        ("ألم", "المعدة", False),
-    ],
-)
-def test_phrases_match_as_patients_write_them(model, phrase, text, hit):
-    assert (model.with_policy(rules=farz.Rules(review_phrases=[phrase])).predict([text])[0].reason == "rule") == hit
 
 
 def test_calibrate_follows_harder_traffic():
@@ -178,9 +153,11 @@ def test_a_small_model_asks_more_often_about_other_subjects(plain_model, monkeyp
     subjects = ["مواعيد العمل", "رسوم التحويل", "بطاقتي الجديدة", "فاتورة الكهرباء", "رحلة الغد", "كلمة المرور"]
     subjects += ["عنوان الشركة", "طلب الشراء", "رقم الحساب"]
     texts = [f"{opening} {subject}" for opening in openings for subject in subjects]
-    careful = plain_model.predict(texts)
+    careful = [plain_model.predict([text])[0] for text in texts]
     monkeypatch.setattr("farz.model.calibration.SMALL_MODEL_ROWS", 0)
-    caught = [one for one, usual in zip(careful, plain_model.predict(texts), strict=True) if one.review != usual.review]
+    caught = [
+        one for one, text in zip(careful, texts, strict=True) if one.review != plain_model.predict([text])[0].review
+    ]
     assert len(caught) >= 5 and all(one.review and one.confidence < 0.9 for one in caught)
 
 

@@ -18,7 +18,7 @@ def test_ask_review_export_add_and_see_the_change(cli, plain_model, tmp_path, pa
     with serving(folder, *options) as (address, _), page_of(address) as page:
         assert page.get_attribute("html", "dir") == "rtl"
         before = ask(page)
-        expect(page.locator("#status")).to_contain_text("مراجعة")
+        expect(page.locator("#status")).to_contain_text(["عاجل: قد تكون حالة طارئة. يجب أن يراه شخص الآن. عضة أو لدغة"])
         page.click("[data-tab=review]")
         page.fill("#reviewer", "مراجع")
         expect(page.locator("#item-text")).to_have_text(QUESTION)
@@ -42,7 +42,7 @@ def test_sign_in_upload_and_english_on_a_phone(folder, tmp_path, page_of):
         page.press("#token", "Enter")
         ask(page)
         page.click("#language")
-        expect(page.locator("#status")).to_contain_text("Needs review")
+        expect(page.locator("#status")).to_contain_text("Urgent")
         assert page.get_attribute("html", "dir") == "ltr"
         assert page.locator("html").evaluate("root => root.scrollWidth") <= 360
         page.click("[data-tab=file]")

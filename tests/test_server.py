@@ -13,6 +13,7 @@ import openpyxl
 import pytest
 from conftest import TEST, TOOTHACHE, TRAIN, read_csv
 from serving import serving
+from synthetic import consultations
 
 import farz
 from farz.data.loading import load_examples
@@ -241,3 +242,25 @@ def test_schemathesis_finds_no_server_error(folder, tmp_path):
         ]
         done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=300)
     assert done.returncode == 0, done.stdout
+
+
+def test_an_emergency_is_marked_and_queued(client):
+    (prediction,) = client.post("/v1/predict", json={"texts": ["ابني شرب كلور"]}).json()["predictions"]
+    assert (prediction["urgent"], prediction["reason"], prediction["flags"]) == (True, "urgent", ["poisoning"])
+    assert client.get("/v1/review").json()["items"][0]["prediction"]["flags"] == ["poisoning"]
+    assert client.post("/v1/explain", json={"text": "ابني شرب كلور"}).json()["urgent"]
+    assert client.get("/v1/model").json()["red_flags"]
+
+
+def test_replies_name_the_policy(folder):
+    models = farz.load(folder), farz.load(folder).with_policy(rules=farz.Rules(["قلب"]))
+    plain, ruled = (Client(one).post("/v1/predict", json={"texts": [TOOTHACHE]}).json()["model"] for one in models)
+    assert plain == models[0].fingerprint != ruled
+
+
+def test_the_service_says_when_its_traffic_has_changed():
+    client = Client(farz.train(consultations([600, 60, 60], clarity=0.3)))
+    texts = consultations([100] * 3, 1, 0.3).sample(fraction=1, shuffle=True, seed=0)["text"].to_list()
+    replies = [client.post("/v1/predict", json={"texts": texts[at : at + 10]}).json() for at in range(0, 300, 10)]
+    assert "notices" not in replies[0] and "mix of classes" in replies[-1]["notices"][0]
+    assert "farz_traffic_changed 1.0" in client.get("/metrics").text

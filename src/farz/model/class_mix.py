@@ -34,12 +34,12 @@ def has_changed(probabilities: Array, expected: Array, n_expected: int) -> bool:
 def estimate_shares(probabilities: Array, expected: Array) -> Array:
     """By expectation-maximisation (Saerens, Latinne and Decaestecker, 2002).
 
-    One made-up row for each class, half spread evenly and half as expected, keeps every share above zero.
+    Two made-up rows for each class, half spread evenly and half as expected, steady the shares of the rare ones.
     """
     probabilities, n_classes = probabilities.astype(float), len(expected)
-    shares, made_up = expected, (n_classes * expected + 1) / 2
+    shares, made_up = expected, n_classes * expected + 1
     for _ in range(_STEPS):
         ratios = shares / expected
         counts = ratios * (probabilities.T @ (1 / (probabilities @ ratios)))
-        shares = (counts + made_up) / (len(probabilities) + n_classes)
+        shares = (counts + made_up) / (len(probabilities) + made_up.sum())
     return shares

@@ -13,9 +13,9 @@ MIN_CALIBRATION_ROWS = 30
 """A threshold must rest on at least this many held-out rows, since a share of fewer says too little."""
 ALREADY_COVERED = 2.0
 """The conformity score of a row that was predicted correctly. Being above any probability, it is always covered."""
-_CLASS_SLACK = 0.5
+_CLASS_SLACK = 0.3
 """A class falls clearly short once it makes this share more errors than the target allows."""
-_CLASS_PRIOR_ROWS = 20
+_CLASS_PRIOR_ROWS = 10
 """How many decisions' worth of evidence say that a class is right as often as its confidence claims."""
 _ROUNDING = 1e-6
 """Slack for sums of weights that would be whole numbers but for rounding."""

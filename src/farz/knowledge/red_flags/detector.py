@@ -15,7 +15,7 @@ from farz.knowledge.red_flags.complaints import has_complaint
 from farz.knowledge.red_flags.definitions import Flag, built_in, flags_of, merged_flags, merged_signs
 from farz.knowledge.red_flags.likeness import Likeness
 from farz.knowledge.red_flags.prepared import prepared
-from farz.knowledge.red_flags.signs import Signs, Vocabulary
+from farz.knowledge.red_flags.signs import LOOK_ALIKE, Signs, Vocabulary
 
 _NOTHING, _DOUBTFUL, _URGENT = 0, 1, 2
 _DOUBTFUL_LIKENESS, _URGENT_LIKENESS = -1.8, -1.3
@@ -110,7 +110,11 @@ def _remembered_detector(changes_json: str, has_built_in: bool) -> Detector:
         if name not in given.flags and not (flag.urgent or flag.doubtful):
             raise unknown_name("red flag (a new one needs a pattern under urgent or doubtful):", name, given.flags)
     definitions = replace(given, flags=merged_flags(given.flags, own_flags), signs=merged_signs(given.signs, own_signs))
-    for name in own_signs.keys() - set(definitions.names_used) - {*given.reading.not_now, *given.reading.supposing}:
+    for name in (
+        own_signs.keys()
+        - set(definitions.names_used)
+        - {*given.reading.not_now, *given.reading.supposing, *given.reading.neutral, LOOK_ALIKE}
+    ):
         raise unknown_name("sign (a new one must stand in some flag's pattern):", name, definitions.names_used)
     flags = {name: flag for name, flag in (definitions.flags if has_built_in else own_flags).items() if not flag.off}
     ready = prepared()

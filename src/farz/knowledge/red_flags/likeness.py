@@ -17,7 +17,7 @@ from farz.text.grams import WORD, feature_keys, word_parts
 from farz.text.words import Words
 
 _GRAM_SIZES = range(3, 6)
-_LENGTH_PENALTY, _MOST_WINDOWS = 2.2, 4
+_LENGTH_PENALTY, _MOST_WINDOWS = 2.3, 4
 """A long text has more windows that may score high by chance. It loses this much times the log of how many fit into
 it, up to that many."""
 _UNKNOWN_PENALTY = 1.5
