@@ -38,6 +38,8 @@ def test_rules_send_classes_and_phrases_to_a_person(cli, folder, tmp_path):
         ("آلام المفاصل", "ألم بالمفصل", True),
         ("حرق على اليد", "حروق عاليد", True),
         ("وجع", "أوجاع", True),
+        ("تقرير طبي", "تقارير طبية", True),
+        ("دواء", "الأدوية", True),
         ("نزيف الدم", "نزيف دم", True),
         ("جلطة", "جلطات", True),
         ("جلطات", "جلطة", True),
@@ -79,6 +81,14 @@ def test_the_policy_travels_with_the_recipe(cli, tmp_path):
     assert (again.policy.precision, again.training["priors"]["kind"]) == (0.7, "stated")
 
 
+def test_a_recipe_adds_to_the_rules_of_the_one_that_it_extends(tmp_path):
+    (tmp_path / "a.toml").write_text('extends = "fast"\n[policy.rules]\nreview_phrases = ["one"]', "utf-8")
+    (tmp_path / "b.toml").write_text('extends = "a.toml"\n[policy.rules]\nreview_phrases = ["two"]', "utf-8")
+    (tmp_path / "c.toml").write_text('extends = "b.toml"\n[policy]\nrules = false', "utf-8")
+    phrases = [farz.recipes.load(tmp_path / f"{name}.toml").policy.rules.review_phrases for name in "bc"]
+    assert phrases == [["one", "two"], []]
+
+
 def test_a_released_models_rules_are_in_its_recipe(cli):
     rules = tomllib.loads(cli("recipes", ROOT / "tests/formats/1/fast").out)["policy"]["rules"]
     assert (rules["review_classes"], rules["review_phrases"]) == (["قلب"], ["منتفخة"])
@@ -110,6 +120,8 @@ def test_a_class_can_have_its_own_target():
     before, after = (farz.evaluate(one, traffic) for one in (model, strict))
     assert precision_into(before, "c1") < 0.95 and precision_into(after, "c1") > 0.97
     assert precision_into(after, "c2") == precision_into(before, "c2")
+    barely_stricter = model.with_policy(rules=farz.Rules(class_precision={"c1": 0.901}))
+    assert (barely_stricter.thresholds["question"] >= model.thresholds["question"]).all()
     with pytest.raises(RecipeError, match="under 1"):
         model.with_policy(rules=farz.Rules(class_precision={"c1": 98}))
 

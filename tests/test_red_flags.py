@@ -12,7 +12,7 @@ from synthetic import saved
 import farz
 from farz.errors import RecipeError
 from farz.knowledge.red_flags import prepared
-from farz.knowledge.red_flags.definitions import ROUTINE, built_in, read_examples, read_wordings
+from farz.knowledge.red_flags.definitions import ROUTINE, built_in, read_examples, read_wordings, spellings
 from farz.text import template
 
 ACNE = "السلام عليكم عندي حبوب في وشي وبشرتي دهنيه وجربت كل الكريمات والغسول ومفيش نتيجه ومحتاجه روتين للبشره"
@@ -35,6 +35,11 @@ EMERGENCIES = [
     ("النزيف ما يحبسش", "bleeding"),
     ("عندي ضغط من سنين صدري واجعني وعرقان", "heart-attack"),
     ("من سنين وانا بفكر في الانتحار", "suicide-or-self-harm"),
+    ("سقط أبي ولا يتنفس", "breathing"),
+    ("ابويا مش بيتنفس وهو مريض قلب من سنين", "breathing"),
+    ("زوجي ترك التدخين قبل عشر سنوات يشكو من ألم شديد في الصدر وعرق بارد", "heart-attack"),
+    ("بنتي شربت مبيد حشري اشتريناه السنة الماضية", "poisoning"),
+    ("سويت تحاليل قبل شهرين. انكب زيت حار على وجه بنتي", "burn"),
     ("3ayez anta7er", "suicide-or-self-harm"),
     ("ebni shereb kolor", "poisoning"),
     ("my father has chest pain and is sweating", "heart-attack"),
@@ -62,13 +67,27 @@ def test_an_emergency_is_urgent_alone_and_in_a_routine_post(model, text, flag):
         "ما هي اعراض الجلطة الدماغية",
         "ضرسي بيوجعني وهموت من الوجع",
         "ابني عمره ٤٠ سنه وعنده سخونيه",
+        "ابني عمره ٤٠ سنه وعنده كحه وسخونيه",
         "السكر 110 ووزني 95 كيلو",
         "ادي ابني 5 سم من دوا الكحة",
+        "باخد جلوكوفاج 500 للسكر هل اخده بعد الاكل",
+        "السكر 110 وجلوكوفاج 1000",
+        "من عشر سنين وقعت من البلكونه ونزفت وعايز اشيل الاثر",
         "ركبتي توجعني كي نتحرك",
     ],
 )
 def test_a_routine_text_is_not_urgent(model, text):
     assert not model.predict([text])[0].urgent
+
+
+@pytest.mark.parametrize("sign", ["wish to die", "stopped breathing", "suicide", "face droop"])
+def test_a_wording_fires_after_an_attached_and(model, sign):
+    wordings = [spellings(wording)[0] for wording in read_wordings()[sign] if re.match("[ء-ي]", wording)]
+    apart, attached = (model.predict([f"{ACNE}{joint}{wording}" for wording in wordings]) for joint in (" و ", " و"))
+    assert np.mean([one.urgent for one in apart]) > 0.85
+    assert [
+        wording for wording, one, other in zip(wordings, apart, attached, strict=True) if one.urgent > other.urgent
+    ] == []
 
 
 def test_a_doubtful_text_goes_to_review_without_the_mark(model):
@@ -155,6 +174,12 @@ def test_a_clinician_can_switch_off_extend_and_add_flags(cli, folder, tmp_path):
     assert pickle.loads(pickle.dumps(changed)).predict(texts) == changed.predict(texts)
 
 
+def test_a_clinician_can_add_a_look_alike(model):
+    text = f"{ACNE} وشغلي ده انتحار وظيفي"
+    assert model.predict([text])[0].urgent
+    assert not model.with_policy(rules=farz.Rules(signs={"look-alike": ["انتحار وظيفي"]})).predict([text])[0].urgent
+
+
 @pytest.mark.parametrize(
     ("rules", "message"),
     [
@@ -164,6 +189,9 @@ def test_a_clinician_can_switch_off_extend_and_add_flags(cli, folder, tmp_path):
         ({"flags": {"own": {"urgent": ["not ache"]}}}, "starts with `not`"),
         ({"flags": {"own": {"urgent": ["ache +"]}}}, "empty part"),
         ({"flags": {"own": {"urgent": ["واحد اثنان ثلاثة اربعة خمسة ستة"]}}}, "1 to 5 words"),
+        ({"flags": {"heart-atack": {"urgent": ["ache"]}}}, "Did you mean 'heart-attack'"),
+        ({"flags": {"own": {"urgent": ["sugar + 9..6"]}}}, "not a range"),
+        ({"flags": {"own": {"urgent": ["بوتاسيوم > 6"]}}}, "not a range"),
         ({"signs": {"unused": ["كلمة"]}}, "must stand in some flag"),
         ({"signs": {"ache": ["chest pain"]}}, "made of itself"),
     ],

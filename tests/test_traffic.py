@@ -91,3 +91,21 @@ def test_calibrate_without_labels_leaves_an_unchanged_mix_alone(skewed, even):
         farz.calibrate(skewed, usual[:20])
     with pytest.raises(DataError, match="was calibrated on labelled rows"):
         farz.calibrate(farz.calibrate(skewed, even), usual)
+
+
+def test_an_added_class_is_no_change_in_the_traffic(caplog):
+    rows, usual = (consultations([300] * 4, seed, 0.4) for seed in (0, 1))
+    is_new = rows["label"] == "c3"
+    grown = farz.add(farz.train(rows.filter(~is_new)), rows.filter(is_new))
+    before = farz.evaluate(grown, usual)
+    assert before.automatic_share > 0.5 and CHANGED not in caplog.text
+    skewed_sample = consultations([300, 30, 30, 100], 2, 0.4).select("text")
+    twice = farz.calibrate(farz.calibrate(grown, skewed_sample), skewed_sample)
+    assert [update["adapted"]["changed"] for update in twice.training["updates"][1:]] == [True, False]
+    assert farz.evaluate(twice, usual).accuracy > before.accuracy - 0.05
+
+
+def test_a_class_that_becomes_the_commonest_is_still_decided(skewed):
+    sample, later = (consultations([20, 20, 400], seed, CLARITY) for seed in (4, 5))
+    predictions = one_by_one(farz.calibrate(skewed, sample.select("text")), later)
+    assert np.mean([not one.review for one in predictions]) > 0.5 and precision(predictions, later) > 0.88

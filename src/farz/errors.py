@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
 
+_MAX_CHOICES = 100
+
 
 class FarzError(Exception):
     """Base of every error that farz raises on purpose. No message quotes a patient's text."""
@@ -45,7 +47,8 @@ def unknown_name(what: str, name: object, known: Iterable[str]) -> RecipeError:
     """The error for a name that is not among the known ones, with the closest of them as a suggestion."""
     choices = sorted(set(known))
     closest = get_close_matches(str(name), choices, n=1)
-    advice = f"Did you mean {closest[0]!r}?" if closest else f"Choose from: {', '.join(choices)}."
+    listed = ", ".join(choices[:_MAX_CHOICES]) + (" and others" if len(choices) > _MAX_CHOICES else "")
+    advice = f"Did you mean {closest[0]!r}?" if closest else f"Choose from: {listed}."
     return RecipeError(f"Unknown {what} {name!r}. {advice}")
 
 

@@ -171,13 +171,17 @@ def recipes(args: Namespace) -> None:
 
 
 def flags(args: Namespace) -> None:
-    definitions, name = built_in(), args.name
-    if name is None:
+    definitions, name = built_in(), " ".join(args.name)
+    if args.signs:
+        say(*sorted({*read_wordings(), *definitions.signs, *definitions.reading.ages}))
+    elif not name:
         say(*(f"{name:<22}{flag.about}" for name, flag in definitions.flags.items()))
     elif flag := definitions.flags.get(name):
         say(flag.about, *(f"urgent:   {one}" for one in flag.urgent), *(f"doubtful: {one}" for one in flag.doubtful))
+    elif name in definitions.reading.ages:
+        say(f"A stated age of up to {definitions.reading.ages[name]} years.")
     else:
         wordings = read_wordings() | {concept.name: concept.wordings for concept in read_content().concepts.values()}
         if name not in wordings and name not in definitions.signs:
-            raise unknown_name("flag or sign:", name, [*definitions.flags, *definitions.signs, *wordings])
+            raise unknown_name("flag or sign:", name, [*definitions.flags, *definitions.signs, *read_wordings()])
         say(*definitions.signs.get(name, []), *wordings.get(name, []))

@@ -56,6 +56,8 @@ def _save(model: Model, args: Namespace) -> None:
 
 
 def _note_red_flags(model: Model) -> None:
+    if own := [name for name, flag in model.policy.rules.flags.items() if not flag.off and flag.urgent + flag.doubtful]:
+        log.info("Your rules add patterns to these flags: %s.", ", ".join(own))
     if model.has_red_flags:
         off = [name for name, flag in model.policy.rules.flags.items() if flag.off]
         but = f", except {', '.join(off)}" if off else ""

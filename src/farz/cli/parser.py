@@ -177,7 +177,8 @@ def build() -> ArgumentParser:
     )
 
     parser = command("flags", "inspecting", "list the built-in red flags, or show one flag or one sign")
-    parser.add_argument("name", nargs="?", metavar="NAME", help="a flag for its patterns, or a sign for its wordings")
+    parser.add_argument("name", nargs="*", metavar="NAME", help="a flag for its patterns, or a sign for its wordings")
+    parser.add_argument("--signs", action="store_true", help="list the signs that a pattern can name")
 
     parser = command("compare", "comparing", "run recipes side by side on the same splits", "data", json=True)
     parser.add_argument("--recipes", default="", metavar="A,B,...", help="names or .toml files; `all` for every one")

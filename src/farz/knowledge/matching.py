@@ -112,22 +112,27 @@ class ConceptMatcher:
 
     def starts_with_and(self, word: str) -> bool:
         """Whether its first letter is the conjunction, and not its own as in وجع."""
-        if word == "و" or word[0] != "و":
-            return word == "و"
-        return not any(self.stems[stem][0] == "و" for stem in self._stems_of(word))
+        if word[0] != "و":
+            return False
+        if word == "و" or word[1:] in self.grammar.after_and or word[1:] in self.grammar.fillers:
+            return True
+        first_letters = {self.stems[stem][0] for stem in self._stems_of(word)}
+        return first_letters != {"و"}
 
     def _stems_of(self, word: str) -> list[int]:
         """The stems that a text's word may be a form of."""
         grammar, known = self.grammar, self._stem_numbers
         if word.isascii():
             return [known[form] for form in {word, word.removesuffix("s") if len(word) > 4 else word} if form in known]
+        if word[0] == "و" and word[1:] in grammar.after_and:
+            return [known[form] for form in (word, word[1:]) if form in known]
         if word in grammar.everyday_words:
             return []
         bare = next((word[n:] for n in (4, 3, 2) if word[:n] in grammar.articles and len(word) >= n + 2), word)
         forms = [word, bare]
         if bare != word:
             forms.append("ل" + bare)  # folding makes one letter of the article's last and the stem's first
-        elif word not in known or (grammar.is_generous and len(word) > _SHORTEST_STEM + 1):
+        elif word not in known or (grammar.is_generous and (word[0] == "و" or len(word) > _SHORTEST_STEM + 1)):
             forms += [word[n:] for n in (1, 2) if word[:n] in grammar.prefixes and len(word) >= n + _SHORTEST_STEM]
             if verb := self._without_particle(word):
                 forms += [verb, "ا" + verb]  # the particle takes the place of the first person's letter

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from farz.arrays import Array, padded_to
+from farz.arrays import EPSILON, Array, padded_to
 from farz.data.labels import Classes
 from farz.metrics.scores import TAIL_UNDER
 from farz.model.blend import log_size
+from farz.model.class_mix import with_margin
 from farz.model.decisions import NO_CLASS, Decisions, Reason
 from farz.model.out_of_scope import Guard, SpecialtyGuard
 from farz.model.thresholds import CalibrationSet
@@ -91,13 +92,16 @@ class Calibration:
     expected_shares: Array
     """The class mix that it is for, as those rows' mean probabilities."""
     specialty_guard: SpecialtyGuard | None = None
+    has_estimated_shares: bool = False
+    """Whether it was adapted to texts without labels."""
 
     def thresholds(self, policy: Policy, classes: Classes, class_sizes: Array) -> Array:
         """For each class, the least confidence that is decided automatically."""
         own = policy.rules.class_precision
         own_targets = dict(zip(classes.require(own, "the rules"), own.values(), strict=True))
+        precision = with_margin(policy.precision) if self.has_estimated_shares else policy.precision
         thresholds = self.calibration_set.class_thresholds(
-            policy.precision, class_sizes, {at: target for at, target in own_targets.items() if at < len(class_sizes)}
+            precision, class_sizes, {at: target for at, target in own_targets.items() if at < len(class_sizes)}
         )
         return np.where(padded_to(self.is_calibrated, len(class_sizes)), thresholds, np.inf)
 
@@ -132,9 +136,11 @@ class Calibration:
             probabilities, predicted, confidence, reasons, candidates=candidates, missing_share=missing_share
         )
 
-    def expected_shares_of(self, n_classes: int) -> Array:
-        """A class that was added since, or that no row came near, is expected to be as rare as one row would be."""
-        shares = padded_to(self.expected_shares, n_classes).clip(min=1 / (len(self.calibration_set.confidence) + 1))
+    def expected_shares_beside(self, probabilities: Array) -> Array:
+        """Nothing is expected of a class that was added since, so it gets the share that these texts give it."""
+        shares, observed = padded_to(self.expected_shares, probabilities.shape[1]), probabilities.mean(axis=0)
+        is_added, least = shares < EPSILON, 1 / (len(self.calibration_set.confidence) + 1)
+        shares = np.where(is_added, observed, shares * observed[~is_added].sum()).clip(min=least)
         return shares / shares.sum()
 
     def reweighted_confidence(self, decisions: Decisions, ratios: Array) -> Array:

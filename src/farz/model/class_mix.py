@@ -13,6 +13,12 @@ _SMALLEST_CHANGE = 0.08
 _MIN_DISPERSION = 0.2
 """Keeps a file of nearly equal texts from making every difference clear."""
 _STEPS = 30
+_MARGIN = 0.2
+
+
+def with_margin(precision: float) -> float:
+    """The target to aim at under estimated shares. They are less sure than counted ones, so it allows fewer errors."""
+    return 1 - (1 - precision) * (1 - _MARGIN)
 
 
 def has_changed(probabilities: Array, expected: Array, n_expected: int) -> bool:

@@ -74,7 +74,7 @@ class Model(ModelParts):
             force: Whether a model that is already there is replaced, which happens in one step.
         """
         training = self.training.copy()
-        if self.has_red_flags:
+        if self.screen.uses_tables:
             training["red_flags_version"] = tables_version()
         folder.save(replace(self, training=training), path, force)
 
@@ -301,7 +301,10 @@ class Model(ModelParts):
     @property
     def fingerprint_in_use(self) -> str | None:
         """The red flags come with farz. Where they have changed since the model was saved, so does this."""
-        if not (self.fingerprint and self.has_red_flags) or self.training.get("red_flags_version") == tables_version():
+        if (
+            not (self.fingerprint and self.screen.uses_tables)
+            or self.training.get("red_flags_version") == tables_version()
+        ):
             return self.fingerprint
         return folder.fingerprint_of({"model": self.fingerprint, "red_flags": tables_version()})
 

@@ -26,7 +26,9 @@ _SINGULARS_AND_PLURALS = [
     ("1ا23", "1وا23"),  # حادث, حوادث
     ("1234", "12ا34"),  # مفصل, مفاصل
     ("123ه", "123"),  # حقنة, حقن
+    ("123ي4", "12ا3ي4"),  # تقرير, تقارير
     ("12ا", "ا12يه"),  # دوا, أدوية
+    ("12اء", "ا12يه"),
 ]
 """The patterns of the usual broken plurals, as they are folded. A digit is any letter."""
 

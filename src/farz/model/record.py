@@ -75,6 +75,6 @@ class TrainingRecord(TypedDict):
     """By view."""
     history: list[FinetuningRecord]
     red_flags_version: NotRequired[str]
-    """Of the built-in red flags when the model was saved, if it has them on."""
+    """Of the built-in red flags when the model was saved, if it uses their tables."""
     updates: NotRequired[list[UpdateRecord]]
     export: NotRequired[ExportRecord]

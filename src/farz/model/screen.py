@@ -32,6 +32,11 @@ class Screen:
     has_red_flags: bool
 
     @property
+    def uses_tables(self) -> bool:
+        """Those of the red flags, which also tell what a complaint is."""
+        return self.is_medical or self.has_red_flags or bool(self.rules.flags)
+
+    @property
     def detector(self) -> Detector:
         """It is kept for the process and not here, so that it stays out of a model's pickle."""
         return detector_with(self.rules.flags, self.rules.signs, self.has_red_flags)
@@ -51,16 +56,17 @@ class Screen:
                 flags[row] += () if name in flags[row] else (name,)
 
         spellings = [texts]
-        if self.is_medical or self.has_red_flags or self.rules.flags:
-            spellings.append(self.detector.in_arabic_letters(texts))
-            findings = self.detector.find(spellings[-1])
+        if self.uses_tables:
+            in_arabic_letters = self.detector.in_arabic_letters(texts)
+            spellings += [] if in_arabic_letters is texts else [in_arabic_letters]
+            findings = self.detector.find(in_arabic_letters)
             for alarm in findings.alarms:
                 fire(alarm.flag, alarm.rows, Reason.URGENT if alarm.is_urgent else Reason.RULE)
             if self.is_medical:
                 lacks_a_complaint = ~findings.has_complaint & ~decisions.is_answered
                 reasons = np.maximum(reasons, Reason.UNFAMILIAR.value * lacks_a_complaint)
         for name, phrase in self._phrases.items():
-            for spelling in spellings[:1] if spellings[-1] is texts else spellings:
+            for spelling in spellings:
                 fire(name, np.flatnonzero(phrase.is_in(spelling.words)) // 2, Reason.RULE)  # a row is two texts
         for position in self.classes.require(self.rules.review_classes, "the rules"):
             fire(str(self.classes.labels[position]), np.flatnonzero(candidates[:, position]), Reason.RULE)

@@ -80,8 +80,9 @@ class CalibrationSet:
         thresholds[is_rare] = np.maximum(thresholds[is_rare], rare_threshold)
         least_precision = np.full(len(class_sizes), 1 - (1 - precision) * (1 + _CLASS_SLACK))
         for position, target in own_targets.items():
-            assured = self._where(self.predicted == position).threshold(target)
-            thresholds[position], least_precision[position] = min(assured, target), target
+            own = min(self._where(self.predicted == position).threshold(target), target)
+            thresholds[position] = max(thresholds[position], own) if target >= precision else own
+            least_precision[position] = target
         is_decided = self.eligible & (self.confidence >= thresholds[self.predicted])
         for position in np.unique(self.predicted[is_decided]):
             decided = self._where(is_decided & (self.predicted == position))
@@ -90,8 +91,10 @@ class CalibrationSet:
 
     def _threshold_if_short(self, precision: float) -> float:
         """For one class's decisions, which may be few: their mean confidence, less what it has proved to overstate."""
-        overstated = max((self.confidence - self.correct).sum(), 0) / (len(self.correct) + _CLASS_PRIOR_ROWS)
-        expected = np.cumsum(self.confidence) / np.arange(1, len(self.correct) + 1) - overstated
+        n_effective = self.weights.sum() ** 2 / (self.weights**2).sum()
+        overstated = max(np.average(self.confidence - self.correct, weights=self.weights), 0)
+        overstated *= n_effective / (n_effective + _CLASS_PRIOR_ROWS)
+        expected = np.cumsum(self.weights * self.confidence) / np.cumsum(self.weights) - overstated
         if expected[-1] >= precision:
             return 0.0
         return float(self.confidence[expected >= precision].min(initial=np.inf))

@@ -12,7 +12,7 @@ import numpy as np
 
 from farz.arrays import Array
 from farz.model.calibration import Calibration
-from farz.model.class_mix import estimate_shares, has_changed
+from farz.model.class_mix import estimate_shares, has_changed, with_margin
 from farz.model.decisions import Decisions, Reason
 from farz.model.views import ANSWERED, QUESTION, View
 
@@ -21,8 +21,6 @@ RECENT_ROWS = 2000
 """How many of the latest texts a small batch is judged with."""
 _ROWS_BETWEEN_CHECKS = 25
 """Single requests come too often to judge the traffic anew after each."""
-_MARGIN = 0.2
-"""Estimated shares are less sure than measured ones, so the errors that the target allows are cut by this share."""
 MIX_CHANGED = (
     "The mix of classes in these texts clearly differs from the one that the model was calibrated for, so more of them "
     "go to review. To adapt the model, give `farz calibrate` a few hundred of them; they need no labels."
@@ -79,12 +77,12 @@ class _ViewTraffic:
         n_calibrated = len(calibration.calibration_set.confidence)
         self.lacks_a_specialty = guard is not None and guard.is_exceeded_by(recent.missing_share, n_calibrated)
         self.reweighting = None
-        expected = calibration.expected_shares_of(recent.probabilities.shape[1])
+        expected = calibration.expected_shares_beside(recent.probabilities)
         if has_changed(recent.probabilities, expected, n_calibrated):
             ratios = estimate_shares(recent.probabilities, expected) / expected
             confidence = calibration.reweighted_confidence(recent, ratios)
             confidence = confidence[recent.is_automatic & (confidence >= self.thresholds[recent.predicted])]
-            self.reweighting = _Reweighting(ratios, _threshold(confidence, 1 - (1 - self.precision) * (1 - _MARGIN)))
+            self.reweighting = _Reweighting(ratios, _threshold(confidence, with_margin(self.precision)))
 
 
 def _threshold(confidence: Array, precision: float) -> float:

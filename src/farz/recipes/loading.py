@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -44,8 +45,12 @@ def _from_table(table: dict[str, Any], folder: Path, descendants: tuple[Path, ..
     changes = expect_table(table.pop("set", {}), "set")
     if parent := str(table.pop("extends", "")):
         parent_path = folder / parent if parent.endswith(".toml") else Path(parent)
-        table = _merged(_from_file(parent_path, descendants).to_dict(), table)
-    recipe = Recipe.from_dict(table)
+        base = _from_file(parent_path, descendants)
+        recipe = Recipe.from_dict(_merged(base.to_dict(), table))
+        if expect_table(table.get("policy", {}), "policy").get("rules") is not False:  # its lists add to the parent's
+            recipe = replace(recipe, policy=replace(recipe.policy, rules=base.policy.rules + recipe.policy.rules))
+    else:
+        recipe = Recipe.from_dict(table)
     return recipe.changed(changes) if changes else recipe
 
 

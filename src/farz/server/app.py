@@ -4,12 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from fastapi import FastAPI, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -25,6 +24,7 @@ from farz.model import explanation
 from farz.model.model import Model
 from farz.model.prediction import Prediction
 from farz.model.tables import classify_table
+from farz.model.traffic import Traffic
 from farz.server import limits, review, schemas
 from farz.server.batcher import Batcher
 from farz.server.guards import UPLOAD_PATH, Guards, busy
@@ -76,8 +76,8 @@ def create_app(
 ) -> FastAPI:
     app = FastAPI(title="farz", version=__version__, docs_url=None, redoc_url=None, responses=_PROBLEMS)
     metrics, fingerprint, slow = Metrics(), model.fingerprint_in_use or "unsaved", _SlowLane()
-    traffic = model.traffic()
-    served = replace(model, recent_traffic=traffic)  # only the batcher's thread uses it
+    served = model.following_traffic()  # only the batcher's thread uses it
+    traffic = cast(Traffic, served.recent_traffic)
     app.add_middleware(Guards, token=token, hosts=hosts, metrics=metrics)
 
     def record(texts: Texts, predictions: list[Prediction]) -> None:

@@ -13,6 +13,8 @@ _PHRASE_LISTS = ("cues", "without_cues", "list_cues", "look_alikes", "exceptions
 
 @dataclass(frozen=True)
 class Grammar:
+    """The fields with a default are for the red flags, and their flags.toml explains them."""
+
     articles: frozenset[str]
     prefixes: frozenset[str]
     suffixes: frozenset[str]
@@ -21,9 +23,8 @@ class Grammar:
     everyday_words: frozenset[str]
     verb_particles: frozenset[str] = frozenset()
     short_stems: frozenset[str] = frozenset()
+    after_and: frozenset[str] = frozenset()
     is_generous: bool = False
-    """Whether a word that some wording has may also be another's word with something attached. Otherwise all the
-    letters of such a word are its own."""
 
 
 @dataclass(frozen=True)

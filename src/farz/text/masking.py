@@ -8,7 +8,8 @@ from farz.text.phones import phone_spans
 _SEVEN_DIGITS = re.compile(rf"[{DIGITS}](?:[ \u00a0().\-\u2010-\u2014{INVISIBLE}]{{0,3}}[{DIGITS}]){{6,}}")
 _EMAIL = re.compile(rf"[\w.+%\-{INVISIBLE}]{{1,64}}@[\w\-{INVISIBLE}]{{1,64}}(?:\.[\w\-{INVISIBLE}]+)+")
 _SPACED_EMAIL = re.compile(
-    r"[a-z0-9._+%\-]{1,64}\s{0,2}@\s{0,2}[a-z][a-z0-9\-]{0,62}(?:\.[a-z]{2,24}|\s?\.\s?(?:com|net|org)){1,4}\b",
+    r"[a-z0-9._+%\-]{1,64}\s{0,2}@\s{0,2}[a-z][a-z0-9.\-]{0,62}?(?:\s?\.\s?(?:com|net|org|edu|gov|info)|\.[a-z]{2})\b"
+    r"(?:\.[a-z]{2}\b)?",
     re.IGNORECASE,
 )
 _DOMAIN_END = r"\.(?:com|net|org|info|edu|gov|io|me|ly|co|be|sa|eg|ae|jo|pk)\b"

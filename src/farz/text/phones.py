@@ -9,86 +9,85 @@ from collections.abc import Iterator
 
 from farz.text.characters import DIGITS, INVISIBLE
 
-_FEWEST_DIGITS = 7
-_LONGEST_COUNT = 8
-"""No reading or count has more digits than this."""
+_FEWEST_DIGITS, _FEWEST_INTERNATIONAL_DIGITS = 7, 10
 _CUE_REACH = 30
 """How many characters before a number are searched for a word that says what it is."""
 
-_MARK = rf"[ \t\u00a0\u2000-\u200a\u202f()\[\].,/\\_*:\-\u2010-\u2015\u2212،٫٬ـ{INVISIBLE}]"
+_MARK = rf"[ \t\u00a0\u2000-\u200a\u202f()\[\].,;/\\|~_*:·•\-\u2010-\u2015\u2212،؛٫٬ـ{INVISIBLE}]"
 _RUN = re.compile(rf"[{DIGITS}](?:{_MARK}{{0,3}}[{DIGITS}]){{{_FEWEST_DIGITS - 1},}}")
 _TO_ASCII = {zero + digit: str(digit) for zero in (0x660, 0x6F0, 0xFF10) for digit in range(10)}
 _DAY, _MONTH, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:0?[1-9]|1[0-2])", r"(?:19|20|14)\d\d"
 _DATE_MARK = r"\ ?[-/.\\]\ ?"
+_FULL_DATE = rf"{_DAY}{_DATE_MARK}{_DAY}{_DATE_MARK}{_YEAR} | {_YEAR}{_DATE_MARK}{_DAY}{_DATE_MARK}{_DAY}"
+_WHOLE_PHONE = r"(?P<phone>0[1-9]\d{8,9})"
 _STANDS_ALONE = re.compile(
-    rf"""(?<!\d)(?:
-        {_DAY}{_DATE_MARK}{_DAY}{_DATE_MARK}{_YEAR} | {_YEAR}{_DATE_MARK}{_DAY}{_DATE_MARK}{_DAY}  # a date
-        | (?<![/\d]) {_MONTH} / {_YEAR} | (?<!/) {_DAY} / {_MONTH} / \d\d (?!/)                    # a shorter one
-        | (?<!:) {_DAY} : [0-5]\d (?!:)                                                            # a time
-        | (?<![.٫]) (?:0 | [1-9]\d{{0,2}}) [.٫] \d{{1,3}} (?![.٫]\d)                               # a decimal
-        | (?<![.,،٬]) [1-9]\d{{0,2}} (?:[.,،٬]\d{{3}})+ (?<=00)                                    # 4,050,000
-        | (?P<phone>0[1-9]\d{{8,9}})                                                               # a whole number
+    rf"""(?<!\d)(?: {_FULL_DATE} | {_WHOLE_PHONE}
+        | (?<!/) (?:{_MONTH} / {_YEAR} | {_DAY} / {_MONTH} / \d\d | \d\d? / \d\d?) (?!/)  # a shorter date, or 6/12
+        | (?<!:) {_DAY} : [0-5]\d (?!:)                                                  # a time
+        | (?<![.٫]) (?:0 | [1-9]\d{{0,2}}) [.٫] \d{{1,3}} (?![.٫]\d)                     # a decimal
+        | (?<!,) [1-9]?\d , \d\d? (?!,\d)                                                # one with a comma
+        | (?<![.,،٬]) [1-9]\d{{0,2}} (?:[.,،٬]\d{{3}})+ (?<=000)                         # 4,050,000
     )(?!\d)""",
     re.VERBOSE,
 )
+_STANDS_ALONE_AFTER_A_PHONE_CUE = re.compile(rf"(?<!\d)(?: {_FULL_DATE} | {_WHOLE_PHONE} )(?!\d)", re.VERBOSE)
 _STRETCH = re.compile(r"\d(?:.*\d)?")
 _SHORT_GROUPS_OF_A_PHONE = re.compile(
     r"""(?:20|21[2368]|222|249|25[23]|96[1-8]|97[0134]) (?:\ ?\d){8,10}  # an Arab country's code, without its plus
-    | \d\d\ \d{3}\ \d{3} | [5-7]\d\d\ \d{3}\ \d{3}                       # eight digits, or nine without their zero
+    | \d\d\ \d{3}\ \d{3} | [5-9]\d\d\ \d{3}\ \d{3}                       # eight digits, or nine without their zero
     | (?:\d\d?\ ){3,} \d\d?""",
     re.VERBOSE,
 )
-_CUE = re.compile(
-    r"(?P<phone>رقم|جوال|موبايل|هاتف|تل[يى]?فون|وا?تس|اتصل|تواصل|نمر[ةهت]|phone|t[eé]l\b|mobile|whats|call|num[bé])"
-    r"|سكر|ضغط|صفا[ئي]ح|كري?ات|تحا?ليل|نتيج|نسب[ةه]|عدد|قراء|قياس|نبض|حرار|وزن|هرمون|فيروس|جرع"
-    r"|sugar|pressure|count|platelet|level|wbc|rbc|plt|pcr|hcg",
+_PHONE_CUE = re.compile(
+    r"رقم|جوال|موبايل|هاتف|تل[يى]?فون|واتس|وتس[ا ]?ب|اتص[ا]?ل|(?<!م)تواصل|\bو?كلم[ون]|\bنمر[ةهت]"
+    r"|phone|mobile|whats|\b(?:t[eé]l|call|number|num[eé]ro)\b",
     re.IGNORECASE,
 )
-"""A word for a phone, or else one for a reading."""
+_READING_CUE = re.compile(
+    r"(?:سكر|ضغط|صفا[ئي]ح|كري?ات|تحا?ليل|نتيج|نسب[ةه]|عدد|قراء|قياس|نبض|حرار|كسي?جين|تشبع|وزن|هرمون|فيروس|جرع"
+    r"|sugar|pressure|pulse|oxygen|spo2|count|platelet|level|wbc|rbc|plt|pcr|hcg)\w*(?:\W+\w+){0,2}\W*$",
+    re.IGNORECASE,
+)
+"""With at most two words between it and the number."""
 
 
 def phone_spans(text: str) -> Iterator[tuple[int, int]]:
     """Where each phone number starts and ends."""
     for run in _RUN.finditer(text):
-        before = text[max(run.start() - _CUE_REACH, 0) : run.start()]
-        has_plus = before.rstrip(f" ({INVISIBLE}").endswith(("+", "＋"))
-        cue = "phone" if has_plus else _last_cue(before)
-        for start, end in [(0, len(run[0]))] if has_plus else _phones_in(run[0].translate(_TO_ASCII), cue):
+        before, digits = text[max(run.start() - _CUE_REACH, 0) : run.start()], run[0].translate(_TO_ASCII)
+        has_a_plus = before.rstrip(f" ({INVISIBLE}").endswith(("+", "＋"))
+        is_international = has_a_plus and sum(map(str.isdigit, digits)) >= _FEWEST_INTERNATIONAL_DIGITS
+        phone_cue_at = max((cue.start() for cue in _PHONE_CUE.finditer(before)), default=-1)
+        is_a_reading = _READING_CUE.search(before, phone_cue_at + 1) is not None
+        is_announced = is_international or (phone_cue_at >= 0 and not is_a_reading)
+        for start, end in _phones_in(digits, is_announced, is_a_reading):
             yield run.start() + start, run.start() + end
 
 
-def _last_cue(before: str) -> str | None:
-    cues = list(_CUE.finditer(before))
-    if not cues:
-        return None
-    return "phone" if cues[-1]["phone"] else "reading"
-
-
-def _phones_in(run: str, cue: str | None) -> Iterator[tuple[int, int]]:
+def _phones_in(run: str, is_announced: bool, is_a_reading: bool) -> Iterator[tuple[int, int]]:
     """Dates, decimals and whole numbers are taken out first, and each stretch between them is judged as one."""
-    position = 0
-    for alone in (*_STANDS_ALONE.finditer(run), None):
-        stretch = _STRETCH.search(run, position, alone.start() if alone else len(run))
-        if stretch and _is_a_phone(re.findall(r"\d+", stretch[0]), cue):
-            yield stretch.span()
+    position, stands_alone = 0, _STANDS_ALONE_AFTER_A_PHONE_CUE if is_announced else _STANDS_ALONE
+    for alone in (*stands_alone.finditer(run), None):
+        if stretch := _STRETCH.search(run, position, alone.start() if alone else len(run)):
+            groups = re.findall(r"\d+", stretch[0])
+            if sum(map(len, groups)) >= _FEWEST_DIGITS and (is_announced or _looks_like_a_phone(groups, is_a_reading)):
+                yield stretch.span()
         if alone and alone["phone"]:
             yield alone.span()
         position = alone.end() if alone else len(run)
 
 
-def _is_a_phone(groups: list[str], cue: str | None) -> bool:
-    n_digits = sum(map(len, groups))
-    if n_digits < _FEWEST_DIGITS:
-        return False
-    has_a_leading_zero = any(group[0] == "0" and group.strip("0") for group in groups)
-    if cue == "phone" or has_a_leading_zero or max(map(len, groups)) > _LONGEST_COUNT:
+def _looks_like_a_phone(groups: list[str], is_a_reading: bool) -> bool:
+    lengths = [len(group) for group in groups]
+    if any(group[0] == "0" and group.strip("0") for group in groups):
         return True
-    if cue == "reading" and (len(groups) > 1 or n_digits == _FEWEST_DIGITS) and max(map(len, groups)) < _LONGEST_COUNT:
-        return False
-    if long_groups := [group for group in groups if len(group) > 3]:
-        return not all(map(_is_round_or_a_year, long_groups))
-    return n_digits > _FEWEST_DIGITS and _SHORT_GROUPS_OF_A_PHONE.fullmatch(" ".join(groups)) is not None
+    if max(lengths) <= 3:
+        is_of_that_shape = _SHORT_GROUPS_OF_A_PHONE.fullmatch(" ".join(groups)) is not None
+        return is_of_that_shape and sum(lengths) > _FEWEST_DIGITS and not is_a_reading
+    are_counts = is_a_reading and min(lengths) > 4 and max(lengths) <= _FEWEST_DIGITS
+    return not (are_counts or all(map(_is_round_or_a_year, groups)))
 
 
 def _is_round_or_a_year(group: str) -> bool:
-    return group.endswith("00" if len(group) < _FEWEST_DIGITS else "000") or re.fullmatch(_YEAR, group) is not None
+    """A round number has at most four digits before its zeros, and two zeros or more."""
+    return bool(re.fullmatch(_YEAR, group)) or (group.endswith("00") and len(group.rstrip("0")) <= 4)

@@ -44,24 +44,27 @@ def adapt(model: Model, examples: Examples) -> Model:
         )
 
     probabilities, calibration = model.decide_texts(texts.take(rows)).probabilities, model.views[view].calibration
-    expected = calibration.expected_shares_of(len(model.classes))
+    expected = calibration.expected_shares_beside(probabilities)
     if not has_changed(probabilities, expected, len(calibration.calibration_set.confidence)):
         return updated(model, UpdateRecord(adapted={"rows": len(rows), "changed": False}))
     shares = estimate_shares(probabilities, expected)
-    views = {name: replace(old, calibration=_for_shares(model, name, shares)) for name, old in model.views.items()}
+    views = {
+        name: replace(old, calibration=_for_shares(model, name, shares, probabilities))
+        for name, old in model.views.items()
+    }
     return updated(model, UpdateRecord(adapted={"rows": len(rows), "changed": True}), views=views)
 
 
-def _for_shares(model: Model, view: str, shares: Array) -> Calibration:
+def _for_shares(model: Model, view: str, shares: Array, probabilities: Array) -> Calibration:
     """The confidence and the thresholds are fitted again, to the held-out rows restated as that mix."""
     before, held_out, n_classes = model.views[view].calibration, model.held_out[view], len(model.classes)
-    log_ratios = np.log(shares / before.expected_shares_of(n_classes)).astype(np.float32)
+    log_ratios = np.log(shares / before.expected_shares_beside(probabilities)).astype(np.float32)
     scaling = replace(
         before.scaling,
         offsets=padded_to(before.scaling.offsets, n_classes) + log_ratios,
         label_offsets=padded_to(before.scaling.label_offsets, n_classes) + PRIOR_POWER * log_ratios,
     )
-    return fit_calibration(
+    calibration = fit_calibration(
         scaling,
         held_out.logits_of(n_classes),
         held_out.out_of_scope,
@@ -70,3 +73,4 @@ def _for_shares(model: Model, view: str, shares: Array) -> Calibration:
         ClassMix("stated", shares, np.maximum(model.learned_sizes, 1)),
         padded_to(before.is_calibrated, n_classes),
     )
+    return replace(calibration, has_estimated_shares=True)

@@ -3,7 +3,9 @@
 import numpy as np
 
 from farz.arrays import Array
-from farz.knowledge.red_flags.signs import COMPLAINT_KINDS, Signs
+from farz.knowledge.red_flags.signs import Signs
+
+_COMPLAINT_KINDS = ("symptom", "condition", "injury", "test", "procedure", "drug")
 
 
 def has_complaint(signs: Signs) -> Array:
@@ -21,7 +23,7 @@ def has_complaint(signs: Signs) -> Array:
         return is_inside
 
     def count(is_counted: Array) -> Array:
-        return np.bincount(words.text_of_each[is_counted & ~signs.is_denied] // 2, minlength=len(words.lengths) // 2)
+        return np.bincount(signs.rows_of(is_counted & ~signs.is_denied), minlength=len(words.lengths) // 2)
 
     small_talk = (
         signs.vocabulary.reading.small_talk | reader.language.grammar.fillers | reader.language.denial.negations
@@ -32,4 +34,4 @@ def has_complaint(signs: Signs) -> Array:
     is_a_subject = is_in("body part") | (is_in("topic") & ~is_small_talk)
     n_others = count(~(is_small_talk | is_a_person | is_in("body part")))
     enough_others = np.select([count(is_a_subject) > 0, count(is_a_person) > 0], [1, np.inf], 2)
-    return (count(is_in(*COMPLAINT_KINDS)) > 0) | (n_others >= enough_others)
+    return (count(is_in(*_COMPLAINT_KINDS)) > 0) | (n_others >= enough_others)

@@ -20,7 +20,8 @@ TABLES = Path(__file__).parent / "tables"
 ROUTINE = "routine"
 """In place of a flag, it marks an example that is no emergency."""
 _MAX_SPELLINGS = 2000
-_RANGE = re.compile(r"([0-9]{1,9})\.\.([0-9]{1,9})")
+_RANGE = re.compile(r"(\d{1,9})\.\.(\d{1,9})")
+_LOOKS_LIKE_A_RANGE = re.compile(r"\.\.|[<>≤≥=]")
 
 
 @dataclass(frozen=True)
@@ -124,13 +125,21 @@ def parts_of(pattern: str) -> tuple[Part, ...]:
     return tuple(parts)
 
 
+@cache
 def number_range(name: str) -> tuple[int, int] | None:
-    return (int(bounds[1]), int(bounds[2])) if (bounds := _RANGE.fullmatch(name)) else None
+    if not _LOOKS_LIKE_A_RANGE.search(name):
+        return None
+    if not (bounds := _RANGE.fullmatch(name)) or int(bounds[1]) > int(bounds[2]):
+        raise RecipeError(
+            f"{name!r} is not a range. Write two whole numbers, the lower first, as in `sugar + 400..900`."
+        )
+    return int(bounds[1]), int(bounds[2])
 
 
 def is_a_wording(name: str) -> bool:
     """As against the name of a sign. A wording in Latin letters stands in quotes."""
-    return not name.isascii() or (len(name) > 2 and name[0] == name[-1] and name[0] in "'\"")
+    is_quoted = len(name) > 2 and name[0] == name[-1] and name[0] in "'\""
+    return is_quoted or not (name.isascii() or number_range(name))
 
 
 def spellings(wording: str) -> list[str]:

@@ -17,7 +17,7 @@ from farz.text.grams import WORD, feature_keys, word_parts
 from farz.text.words import Words
 
 _GRAM_SIZES = range(3, 6)
-_LENGTH_PENALTY, _MOST_WINDOWS = 2.3, 4
+_LENGTH_PENALTY, _MOST_WINDOWS = 2.4, 4
 """A long text has more windows that may score high by chance. It loses this much times the log of how many fit into
 it, up to that many."""
 _UNKNOWN_PENALTY = 1.5
@@ -77,23 +77,28 @@ class Scored:
     scores: Array
     """For each text that was scored, roughly the log odds that it is an emergency."""
 
-    def alarming_words(self, chosen: Array) -> Array:
-        """For some of those texts, the position of the word that weighs most."""
-        spans = zip(self.windows.starts[chosen].tolist(), self.windows.ends[chosen].tolist(), strict=True)
-        return np.array([start + self.word_scores[start:end].argmax() for start, end in spans], int)
+    def alarming_words(self, chosen: Array) -> tuple[Array, Array]:
+        """The positions of the words that weigh most in some of those texts, and where each text's start among them."""
+        starts, widths = self.windows.starts[chosen], (self.windows.ends - self.windows.starts)[chosen]
+        positions, firsts = ranges(starts, widths), offsets_of(widths)[:-1]
+        highest = np.repeat(np.maximum.reduceat(self.word_scores[positions], firsts), widths)
+        is_alarming = self.word_scores[positions] >= np.minimum(highest / 2, highest)
+        return positions[is_alarming], offsets_of(is_alarming)[firsts]
 
-    def likeliest_flags(self, chosen: Array) -> Array:
-        """For some of those texts, the number of a built-in flag."""
+    def flag_votes(self, chosen: Array) -> Array:
+        """Some of those texts by the built-in flags: how typical of each its window is, where 0 is the mean."""
         starts, widths = self.windows.starts[chosen], (self.windows.ends - self.windows.starts)[chosen]
         features = _features(self.signs, self.grams, ranges(starts, widths))
         used = np.unique(features.indices)
         votes = features[:, used] @ self.likeness.profiles[used].astype(np.float32)
-        return np.add.reduceat(votes, offsets_of(widths)[:-1]).argmax(axis=1)
+        return np.add.reduceat(votes, offsets_of(widths)[:-1])
 
 
 def _counts(signs: Signs) -> Array:
     """Whether each word counts. Many emergencies are a child's, but "my son" is no reason for alarm."""
-    counts = ~signs.is_denied
+    counts = ~signs.is_denied & ~signs.is_in_an_age  # an age of 40 is no fever
+    for name in signs.vocabulary.reading.ages:
+        counts[signs.of(name)] = True
     for name in signs.vocabulary.reading.neutral:
         counts[signs.of(name)] = False
     return counts

@@ -1,6 +1,6 @@
 """Find where the signs are in some texts, and where a pattern of them holds."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
@@ -18,12 +18,13 @@ from farz.text.words import Words
 
 LOOK_ALIKE = "look-alike"
 """The sign for harmless phrases, such as "dying of hunger". Its words count for no shorter wording."""
-COMPLAINT_KINDS = ("symptom", "condition", "injury", "test", "procedure", "drug")
 _LONG_AGO = "long ago"
 SIGN_REACH, FLAG_REACH = 4, 15
 """How many words apart the parts of a sign may be, and those of a flag."""
 _QUALIFIER_REACH = 7
-"""How far a word such as "sometimes" or "years ago" reaches."""
+"""How far a word such as "sometimes" or "what if" reaches."""
+_TIME_REACH = 3
+"""How soon after a sign a time must come to be its own."""
 _BREAK_WIDTH = 2
 """Punctuation parts two words as much as this many other words do."""
 _TEXT_WIDTH = 2**20
@@ -51,8 +52,8 @@ class Vocabulary:
         spelled = [(spelling, number) for number, name in enumerate(own) for spelling in spellings(name)]
         stems = stems_of((spelling for spelling, _ in spelled), reader.normaliser)
         matcher = ConceptMatcher.of(zip(stems, (number for _, number in spelled), strict=True), reader.matcher.grammar)
-        for number in set(range(len(own))).difference(matcher.concepts.tolist()):
-            raise RecipeError(f"The wording {own[number]!r} must have 1 to {MAX_WORDS} words. Part it with +.")
+        if left_out := set(range(len(own))).difference(matcher.concepts.tolist()):
+            raise RecipeError(f"The wording {own[min(left_out)]!r} must have 1 to {MAX_WORDS} words. Part it with +.")
         vocabulary = cls(reader, definitions.reading, definitions.signs, own, matcher)
         known = vocabulary.numbers.keys() | definitions.signs.keys() | definitions.reading.ages.keys()
         for name in definitions.names_used:
@@ -67,6 +68,11 @@ class Vocabulary:
         """Of the concepts, the signs and then the own wordings."""
         names = [*(name for name, _, _ in self.reader.concepts), *self.own_wordings]
         return {name: number for number, name in enumerate(names)}
+
+    @cached_property
+    def look_alikes(self) -> list[int]:
+        own = [name for pattern in self.patterns.get(LOOK_ALIKE, ()) for name in parts_of(pattern)[0].alternatives]
+        return [self.numbers[name] for name in (LOOK_ALIKE, *own) if name in self.numbers]
 
     def numbers_of(self, names: list[str]) -> list[int]:
         return [self.numbers[name] for name in names]
@@ -85,7 +91,7 @@ def _refuse_circles(signs: Mapping[str, list[str]]) -> None:
 
 @dataclass(frozen=True)
 class Signs:
-    """Each method gives sorted positions in `words.ids`."""
+    """Positions are in `words.ids`, and come sorted. As in `Texts.words`, a row is two texts: question, then answer."""
 
     vocabulary: Vocabulary
     words: Words
@@ -112,7 +118,7 @@ class Signs:
 
     def _where(self, pattern: str, reach: int) -> Array:
         first, *others = parts_of(pattern)
-        positions = _union([self.of(name) for name in first.alternatives])
+        positions = self._of_any(first.alternatives)
         for part in others:
             if not len(positions):
                 break
@@ -120,38 +126,42 @@ class Signs:
             for name in part.alternatives:
                 counts_anywhere = name in self.vocabulary.reading.anywhere
                 own_reach = _TEXT_WIDTH // 2 if counts_anywhere else _QUALIFIER_REACH if part.is_absent else reach
-                is_near |= self._is_near(positions, self.of(name), own_reach, own_reach)
+                before = 0 if number_range(name) else own_reach  # a reading follows its name
+                is_near |= self._is_near(positions, self.of(name), before, own_reach)
             positions = positions[is_near != part.is_absent]
         return positions
 
     def is_past(self, positions: Array, is_an_event: bool) -> Array:
-        """Whether each word is told as long ago, as over, or as something that has not happened."""
-        reading = self.vocabulary.reading
-        not_now, supposing, now = (
-            _union([*map(self.of, names)]) for names in (reading.not_now, reading.supposing, reading.now)
+        """Whether each word is told as long ago, as over, or as something that has not happened.
+
+        A time is mostly that of something else, as in "he has had diabetes for years and will not wake". So it counts
+        only for the words just before it, or for a statement that it opens.
+        """
+        reading, statements = self.vocabulary.reading, self._statements
+        not_now, supposing, now = map(self._of_any, (reading.not_now, reading.supposing, reading.now))
+        opening = _union([self._opening(not_now), supposing])
+        is_past = self._is_near(positions, not_now, 0, _TIME_REACH) & np.isin(
+            statements[positions], statements[not_now]
         )
-        # In "diabetes for years, fainted", the time is the diabetes's alone.
-        opening = _union([not_now[self._opens_a_story[not_now]], supposing])
-        is_past = self._is_told_with(positions, not_now, 0, _QUALIFIER_REACH)
-        is_past |= self._is_told_with(positions, opening, _QUALIFIER_REACH, 0)
+        is_past |= self._is_near(positions, opening, _QUALIFIER_REACH, 0) & np.isin(
+            statements[positions], statements[opening]
+        )
         if is_an_event:
-            long_ago = self.of(_LONG_AGO)
-            is_in_the_story = self._is_near(positions, long_ago[self._opens_a_story[long_ago]], FLAG_REACH, 0)
-            is_in_the_story |= self._is_near(positions, long_ago, 0, _QUALIFIER_REACH)
-            is_past |= is_in_the_story & ~self._is_near(positions, now, FLAG_REACH, FLAG_REACH)
-        return is_past & ~np.isin(self._statements[positions], self._statements[now])
+            story, clauses = self._opening(self.of(_LONG_AGO)), self._clauses
+            is_in_it = self._is_near(positions, story, FLAG_REACH, 0) & np.isin(clauses[positions], clauses[story])
+            is_past |= is_in_it & ~self._is_near(positions, now, FLAG_REACH, FLAG_REACH)
+        return is_past & ~np.isin(statements[positions], statements[now])
 
-    def _is_told_with(self, positions: Array, others: Array, before: int, after: int) -> Array:
-        is_in_their_statement = np.isin(self._statements[positions], self._statements[others])
-        return is_in_their_statement & self._is_near(positions, others, before, after)
+    def rows_of(self, positions: Array) -> Array:
+        return self.words.text_of_each[positions] // 2
 
-    @cached_property
-    def _opens_a_story(self) -> Array:
-        """Whether no illness or treatment comes before the word in its statement."""
-        matches = self.all_matches
-        named = np.sort(matches.starts[np.isin(self.vocabulary.reader.kinds[matches.concepts], COMPLAINT_KINDS)])
-        n_named = np.searchsorted(named, np.arange(len(self.words.ids)))
-        return n_named == n_named[np.searchsorted(self._statements, self._statements)]
+    def _of_any(self, names: Iterable[str]) -> Array:
+        return _union([self.of(name) for name in names])
+
+    def _opening(self, positions: Array) -> Array:
+        """Those that are the first word of a statement, or the second after "and"."""
+        firsts = np.searchsorted(self._statements, self._statements[positions])
+        return positions[positions - firsts <= self.is_word_that("و".__eq__)[firsts]] if len(positions) else positions
 
     def _is_near(self, positions: Array, others: Array, before: int, after: int) -> Array:
         """Whether one of the others stands at most so many words before each position, or so many after it."""
@@ -175,9 +185,11 @@ class Signs:
     @cached_property
     def _statements(self) -> Array:
         """Patients seldom punctuate, so "and" ends a statement too: "diabetes for years and my chest hurts"."""
-        matcher = self.vocabulary.reader.matcher
-        starts_with_and = self.is_word_that(matcher.starts_with_and)
-        return clause_numbers(self.words, matcher.grammar) + np.cumsum(starts_with_and)
+        return self._clauses + np.cumsum(self.is_word_that(self.vocabulary.reader.matcher.starts_with_and))
+
+    @cached_property
+    def _clauses(self) -> Array:
+        return clause_numbers(self.words, self.vocabulary.reader.matcher.grammar)
 
     def is_word_that(self, holds: Callable[[str], bool]) -> Array:
         return np.fromiter(map(holds, self.words.distinct), bool, len(self.words.distinct))[self.words.ids]
@@ -201,7 +213,9 @@ class Signs:
         """The positions and the values of the numbers that are no age, time, weight or dose."""
         words, units = self.words, self.vocabulary.reader.language.age.units.keys() | self.vocabulary.reading.units
         values = np.array([int(word) if word.isdecimal() and len(word) < 10 else -1 for word in words.distinct], int)
-        is_a_reading = (values[words.ids] >= 0) & ~self.is_in_an_age
+        drugs = self.all_matches.where(self.vocabulary.reader.kinds[self.all_matches.concepts] == "drug")
+        follows_a_drug = np.isin(np.arange(len(words.ids)), drugs.ends) & self._follows_a_word
+        is_a_reading = (values[words.ids] >= 0) & ~self.is_in_an_age & ~follows_a_drug
         is_a_reading[:-1] &= ~(self.is_word_that(units.__contains__)[1:] & (np.diff(words.text_of_each) == 0))
         return np.flatnonzero(is_a_reading), values[words.ids[is_a_reading]]
 
@@ -227,38 +241,41 @@ class Signs:
         """By the knowledge's denials, or by a negation just before a sign, as in "he did not faint"."""
         vocabulary, matches, words = self.vocabulary, self.all_matches, self.words
         is_denied = vocabulary.reader.denied(words, matches)
-        is_in_a_match = np.zeros(len(words.ids), bool)
-        is_in_a_match[matches.positions] = True
         deniable = matches.where(np.isin(matches.concepts, vocabulary.numbers_of(vocabulary.reading.deniable)))
-        follows_a_negation = np.roll(self._is_a_verb_negation & ~is_in_a_match, 1) & self._follows_a_word
-        is_denied[deniable.positions[follows_a_negation[deniable.starts]]] = True
+        is_denied[deniable.positions[self._follows_a_negation[deniable.starts]]] = True
         return is_denied
 
     @cached_property
-    def _is_a_verb_negation(self) -> Array:
-        """The commonest one also means "that", as in "after he fell", so it counts only where a statement starts."""
-        reading = self.vocabulary.reading
-        starts_a_statement = np.diff(self._statements, prepend=-1) != 0
-        is_plain = self.is_word_that(lambda word: word.removeprefix("و") in reading.negations)
-        return is_plain | (
-            self.is_word_that(lambda word: word.removeprefix("و") in reading.opening_negations) & starts_a_statement
-        )
+    def _follows_a_negation(self) -> Array:
+        """Of one that is no part of a sign. ما also means "that", so it counts only where it opens a statement."""
+        reading, opens_a_statement = self.vocabulary.reading, np.diff(self._statements, prepend=-1) != 0
+        is_a_negation = self.is_word_that(lambda word: word.removeprefix("و") in reading.opening_negations)
+        is_a_negation &= opens_a_statement
+        is_a_negation |= self.is_word_that(lambda word: word.removeprefix("و") in reading.negations)
+        is_a_negation[self.all_matches.positions] = False
+        return np.roll(is_a_negation, 1) & self._follows_a_word
 
     @cached_property
     def matches(self) -> Matches:
         """Those that count, with the own wordings after the concepts and the signs."""
         built_in, own = self.all_matches, self._with_whole_negations(self.vocabulary.own_matcher.matches(self.words))
-        built_in = built_in.where(~self._is_harmless(built_in) & ~self._is_a_misread_time(built_in))
-        matches = built_in + Matches(own.concepts + len(self.vocabulary.reader.concepts), own.positions, own.n_words)
+        own = Matches(own.concepts + len(self.vocabulary.reader.concepts), own.positions, own.n_words)
+        look_alikes = (built_in + own).where(np.isin((built_in + own).concepts, self.vocabulary.look_alikes))
+        built_in = built_in.where(~self._is_harmless(built_in, look_alikes) & ~self._is_a_misread_time(built_in))
+        matches = built_in + own.where(~self._follows_a_negation[own.starts])
         return matches.where(np.all(~self.is_denied[matches.positions], axis=1))
 
-    def _is_harmless(self, matches: Matches) -> Array:
-        """Whether a word of it is in a longer look-alike, or is a unit: سم is a poison, but after a number a length."""
+    def _is_harmless(self, matches: Matches, look_alikes: Matches) -> Array:
+        """Whether a word of it is in a longer look-alike, is the number of an age, or is a unit after a number.
+
+        An age of 40 is no fever of 40, and سم after a number is no poison but a length.
+        """
         vocabulary = self.vocabulary
-        look_alikes = matches.where((matches.concepts == vocabulary.numbers[LOOK_ALIKE]) & _is_tight(matches))
+        look_alikes = look_alikes.where(_is_tight(look_alikes))
         lengths = np.zeros(len(self.words.ids), int)
         np.maximum.at(lengths, look_alikes.positions, np.maximum(look_alikes.n_words, 2)[:, None])
         lengths[self.is_word_that(vocabulary.reading.units.__contains__) & self._follows(str.isdecimal)] = MAX_WORDS
+        lengths[self.is_in_an_age & self.is_word_that(str.isdecimal)] = MAX_WORDS
         can_be_harmless = ~np.isin(matches.concepts, vocabulary.numbers_of(vocabulary.reading.never_harmless))
         return can_be_harmless & (lengths[matches.positions] > matches.n_words[:, None]).any(axis=1)
 
@@ -267,6 +284,7 @@ class Signs:
         vocabulary = self.vocabulary
         is_negated = self._follows(lambda word: word.removeprefix("و") in vocabulary.reader.language.denial.negations)
         is_doubtful = self.is_in_an_age[matches.positions].any(axis=1) | is_negated[matches.positions].any(axis=1)
+        is_doubtful |= self.is_word_that(vocabulary.reader.language.grammar.fillers.__contains__)[matches.ends - 1]
         is_of_time = np.isin(matches.concepts, vocabulary.numbers_of(vocabulary.reading.not_now))
         return is_of_time & (is_doubtful | ~_is_tight(matches))
 

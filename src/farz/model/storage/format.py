@@ -66,6 +66,7 @@ RECORDS: dict[str, tuple[type, dict[str, str]]] = {
             "calibrated_classes": "is_calibrated",
             "expected_shares": "expected_shares",
             "specialty_guard": "specialty_guard",
+            "has_estimated_shares": "has_estimated_shares",
         },
     ),
     "temperature_scaling": (
