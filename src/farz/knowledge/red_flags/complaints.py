@@ -14,7 +14,7 @@ def has_complaint(signs: Signs) -> Array:
     One such word is enough beside a body part or a topic, and two are enough by themselves. Beside a person alone they
     are not, since a model would then route by the person.
     """
-    words, reader, matches = signs.words, signs.vocabulary.reader, signs.all_matches
+    words, reader, matches = signs.words, signs.vocabulary.reader, signs.wordings.all_matches
     kinds, ages = reader.kinds[matches.concepts], reader.language.age
 
     def is_in(*wanted: str) -> Array:
@@ -23,14 +23,18 @@ def has_complaint(signs: Signs) -> Array:
         return is_inside
 
     def count(is_counted: Array) -> Array:
-        return np.bincount(signs.rows_of(is_counted & ~signs.is_denied), minlength=len(words.lengths) // 2)
+        return np.bincount(
+            signs.layout.rows_of(is_counted & ~signs.wordings.is_denied), minlength=len(words.lengths) // 2
+        )
 
     small_talk = (
         signs.vocabulary.reading.small_talk | reader.language.grammar.fillers | reader.language.denial.negations
     )
-    is_small_talk = signs.is_word_that(lambda word: word.isdecimal() or not small_talk.isdisjoint((word, word[1:])))
-    is_a_person = is_in("person") | signs.is_in_an_age
-    is_a_person |= signs.is_word_that(lambda word: word in ages.children or word in ages.people) & ~is_small_talk
+    is_small_talk = signs.layout.is_word_that(
+        lambda word: word.isdecimal() or not small_talk.isdisjoint((word, word[1:]))
+    )
+    is_a_person = is_in("person") | signs.layout.is_in_an_age
+    is_a_person |= signs.layout.is_word_that(lambda word: word in ages.children or word in ages.people) & ~is_small_talk
     is_a_subject = is_in("body part") | (is_in("topic") & ~is_small_talk)
     n_others = count(~(is_small_talk | is_a_person | is_in("body part")))
     enough_others = np.select([count(is_a_subject) > 0, count(is_a_person) > 0], [1, np.inf], 2)

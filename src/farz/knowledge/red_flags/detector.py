@@ -16,7 +16,8 @@ from farz.knowledge.red_flags.complaints import has_complaint
 from farz.knowledge.red_flags.definitions import Definitions, Flag, built_in, flags_of, merged_flags, merged_signs
 from farz.knowledge.red_flags.likeness import Likeness
 from farz.knowledge.red_flags.prepared import prepared
-from farz.knowledge.red_flags.signs import LOOK_ALIKE, Signs, Vocabulary
+from farz.knowledge.red_flags.signs import Signs
+from farz.knowledge.red_flags.vocabulary import LOOK_ALIKE, Vocabulary
 
 _LEAD_OF_A_FLAG_THAT_IS_OFF = 1.5
 _LIKELY_TYPO = 0.85
@@ -72,7 +73,7 @@ class Detector:
                 for pattern in patterns:
                     if len(positions := signs.where(pattern)):
                         levels = level - self._is_lessened(name, signs, positions)
-                        yield from _alarms(name, signs.rows_of(positions), levels)
+                        yield from _alarms(name, signs.layout.rows_of(positions), levels)
 
     def _is_lessened(self, flag: str, signs: Signs, positions: Array) -> Array:
         reading = self.vocabulary.reading

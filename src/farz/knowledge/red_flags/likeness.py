@@ -17,7 +17,7 @@ from farz.text.grams import WORD, feature_keys, word_parts
 from farz.text.words import Words
 
 _GRAM_SIZES = range(3, 6)
-_LENGTH_PENALTY, _MOST_WINDOWS = 2.4, 4
+_LENGTH_PENALTY, _MOST_WINDOWS = 2.5, 4
 """A long text has more windows that may score high by chance. It loses this much times the log of how many fit into
 it, up to that many."""
 _UNKNOWN_PENALTY = 1.5
@@ -63,7 +63,7 @@ class Likeness:
         word_scores *= _counts(signs)
         windows = Windows.of(word_scores, words.offsets[texts], words.lengths[texts])
         penalties = _LENGTH_PENALTY * np.log(np.clip(words.lengths[texts] / WINDOW, 1, _MOST_WINDOWS))
-        penalties += _UNKNOWN_PENALTY * ~np.isin(texts, words.text_of_each[signs.matches.starts])
+        penalties += _UNKNOWN_PENALTY * ~np.isin(texts, words.text_of_each[signs.wordings.matches.starts])
         return Scored(self, signs, grams, word_scores, windows, windows.scores + self.intercept - penalties)
 
 
@@ -96,7 +96,7 @@ class Scored:
 
 def _counts(signs: Signs) -> Array:
     """Whether each word counts. Many emergencies are a child's, but "my son" is no reason for alarm."""
-    counts = ~signs.is_denied & ~signs.is_in_an_age  # an age of 40 is no fever
+    counts = ~signs.wordings.is_denied & ~signs.layout.is_in_an_age  # an age of 40 is no fever
     for name in signs.vocabulary.reading.ages:
         counts[signs.of(name)] = True
     for name in signs.vocabulary.reading.neutral:
@@ -128,7 +128,7 @@ def _gram_features(words: Words, known_keys: Array, rarities: Array) -> sparse.c
 def _named_features(signs: Signs) -> sparse.coo_array:
     """Entries of `words.ids` by the concepts and the signs, and then by the built-in patterns."""
     definitions, concepts = built_in(), signs.vocabulary.reader.concepts
-    columns = {number: at for number, at in signs.positions_by_number.items() if number < len(concepts)}
+    columns = {number: at for number, at in signs.wordings.positions_by_number.items() if number < len(concepts)}
     made = [*map(signs.of, [*definitions.signs, *definitions.reading.ages]), *map(signs.where, definitions.patterns)]
     columns |= {len(concepts) + number: positions for number, positions in enumerate(made) if len(positions)}
     values = [_CONCEPT_WEIGHT if number < len(concepts) and concepts[number][2] else 1.0 for number in columns]

@@ -18,7 +18,8 @@ from farz.knowledge.content import Concept, Content, Question, read_content, rea
 from farz.knowledge.reader import Reader
 from farz.knowledge.red_flags.definitions import ROUTINE, Example, built_in, read_examples, read_wordings, spellings
 from farz.knowledge.red_flags.likeness import Likeness
-from farz.knowledge.red_flags.signs import Signs, Vocabulary
+from farz.knowledge.red_flags.signs import Signs
+from farz.knowledge.red_flags.vocabulary import Vocabulary
 from farz.text.normaliser import latest
 
 log = logging.getLogger(__name__)

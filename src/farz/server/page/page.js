@@ -119,7 +119,9 @@ function drawQueue(queue, item) {
   $("export").disabled = !queue.decided;
   if (!item) return;
   $("item-text").textContent = readable(item.text);
-  $("item-reason").replaceChildren(...outcome(item.prediction), ` ${say("confidence")} ${percent(item.prediction.confidence)}`);
+  // Beside the urgent mark, the class's confidence would be read as the emergency's.
+  const confidence = item.prediction.urgent ? "" : ` ${say("confidence")} ${percent(item.prediction.confidence)}`;
+  $("item-reason").replaceChildren(...outcome(item.prediction), confidence);
   $("item-reason").className = item.prediction.urgent ? "urgent" : "hint";
   $("choices").replaceChildren(...item.prediction.candidates.slice(0, 9).map((label, at) => make(
     "button", [make("kbd", String(at + 1)), make("bdi", title(label))],

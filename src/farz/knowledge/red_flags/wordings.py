@@ -1,0 +1,110 @@
+"""Match the wordings of signs and concepts, and drop the matches that are denied, harmless or misread."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from farz.arrays import Array
+from farz.knowledge.matching import MAX_WORDS, Matches
+from farz.knowledge.red_flags.layout import Layout
+from farz.knowledge.red_flags.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Wordings:
+    vocabulary: Vocabulary
+    layout: Layout
+
+    @cached_property
+    def matches(self) -> Matches:
+        """Those that count, with the own wordings after the concepts and the signs."""
+        built_in, own = (
+            self.all_matches,
+            self._with_whole_negations(self.vocabulary.own_matcher.matches(self.layout.words)),
+        )
+        own = Matches(own.concepts + len(self.vocabulary.reader.concepts), own.positions, own.n_words)
+        look_alikes = (built_in + own).where(np.isin((built_in + own).concepts, self.vocabulary.look_alikes))
+        built_in = built_in.where(~self._is_harmless(built_in, look_alikes) & ~self._is_a_misread_time(built_in))
+        matches = built_in + own.where(~self._follows_a_negation[own.starts])
+        return matches.where(np.all(~self.is_denied[matches.positions], axis=1))
+
+    @cached_property
+    def positions_by_number(self) -> dict[int, Array]:
+        """The positions of each concept, sign or wording that occurs, by its number."""
+        matches = self.matches
+        keys = np.unique(matches.concepts[:, None].astype(np.int64) << 32 | matches.positions)
+        numbers, starts = np.unique(keys >> 32, return_index=True)
+        return dict(zip(numbers.tolist(), np.split(keys & 0xFFFFFFFF, starts[1:]), strict=False))
+
+    @cached_property
+    def all_matches(self) -> Matches:
+        """Of the concepts and the signs, before anything is found to be denied or harmless."""
+        return self._with_whole_negations(self.vocabulary.reader.matcher.matches(self.layout.words))
+
+    def _with_whole_negations(self, matches: Matches) -> Matches:
+        """A negation belongs to the word after it, so "no breath" is not in "no shortness of breath"."""
+        language = self.vocabulary.reader.language
+        is_a_negation = self.layout.is_word_that(lambda word: word.removeprefix("و") in language.denial.negations)
+        is_a_filler = np.r_[self.layout.is_word_that(language.grammar.fillers.__contains__), False]
+
+        def has_word_at(distance: int) -> Array:
+            return np.any((matches.positions + distance)[:, :, None] == matches.positions[:, None, :], axis=2)
+
+        is_followed = has_word_at(1) | (is_a_filler[matches.positions + 1] & has_word_at(2))
+        return matches.where((is_followed | ~is_a_negation[matches.positions]).all(axis=1))
+
+    @cached_property
+    def is_denied(self) -> Array:
+        """By the knowledge's denials, or by a negation just before a sign, as in "he did not faint"."""
+        vocabulary, matches, words = self.vocabulary, self.all_matches, self.layout.words
+        is_denied = vocabulary.reader.denied(words, matches)
+        deniable = matches.where(np.isin(matches.concepts, vocabulary.numbers_of(vocabulary.reading.deniable)))
+        is_denied[deniable.positions[self._follows_a_negation[deniable.starts]]] = True
+        return is_denied
+
+    @cached_property
+    def _follows_a_negation(self) -> Array:
+        """Of one that is no part of a sign. ما also means "that", so it counts only where it opens a statement."""
+        reading, opens_a_statement = self.vocabulary.reading, np.diff(self.layout.statements, prepend=-1) != 0
+        is_a_negation = self.layout.is_word_that(lambda word: word.removeprefix("و") in reading.opening_negations)
+        is_a_negation &= opens_a_statement
+        is_a_negation |= self.layout.is_word_that(lambda word: word.removeprefix("و") in reading.negations)
+        is_a_negation[self.all_matches.positions] = False
+        return np.roll(is_a_negation, 1) & self.layout.follows_a_word
+
+    def _is_harmless(self, matches: Matches, look_alikes: Matches) -> Array:
+        """Whether a word of it is in a longer look-alike, is the number of an age, or is a unit after a number.
+
+        An age of 40 is no fever of 40, and سم after a number is no poison but a length.
+        """
+        vocabulary = self.vocabulary
+        look_alikes = look_alikes.where(_is_tight(look_alikes))
+        lengths = np.zeros(len(self.layout.words.ids), int)
+        np.maximum.at(lengths, look_alikes.positions, np.maximum(look_alikes.n_words, 2)[:, None])
+        lengths[
+            self.layout.is_word_that(vocabulary.reading.units.__contains__) & self.layout.follows(str.isdecimal)
+        ] = MAX_WORDS
+        lengths[self.layout.is_in_an_age & self.layout.is_word_that(str.isdecimal)] = MAX_WORDS
+        can_be_harmless = ~np.isin(matches.concepts, vocabulary.numbers_of(vocabulary.reading.never_harmless))
+        return can_be_harmless & (lengths[matches.positions] > matches.n_words[:, None]).any(axis=1)
+
+    def _is_a_misread_time(self, matches: Matches) -> Array:
+        """Neither "aged two years, an hour ago" nor "the bleeding has not stopped" is over."""
+        vocabulary = self.vocabulary
+        is_negated = self.layout.follows(
+            lambda word: word.removeprefix("و") in vocabulary.reader.language.denial.negations
+        )
+        is_doubtful = self.layout.is_in_an_age[matches.positions].any(axis=1) | is_negated[matches.positions].any(
+            axis=1
+        )
+        is_doubtful |= self.layout.is_word_that(vocabulary.reader.language.grammar.fillers.__contains__)[
+            matches.ends - 1
+        ]
+        is_of_time = np.isin(matches.concepts, vocabulary.numbers_of(vocabulary.reading.not_now))
+        return is_of_time & (is_doubtful | ~_is_tight(matches))
+
+
+def _is_tight(matches: Matches) -> Array:
+    """With at most one other word among its own."""
+    return matches.ends - matches.starts <= matches.n_words + 1
