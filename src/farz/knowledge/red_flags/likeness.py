@@ -20,7 +20,7 @@ _GRAM_SIZES = range(3, 6)
 _LENGTH_PENALTY, _MOST_WINDOWS = 2.5, 4
 """A long text has more windows that may score high by chance. It loses this much times the log of how many fit into
 it, up to that many."""
-_UNKNOWN_PENALTY = 1.5
+_UNKNOWN_PENALTY = 3.0
 """What a text loses in which the knowledge recognises nothing. Parts of its words may be alarming by chance."""
 _CONCEPT_WEIGHT = 0.6
 """How much a concept counts beside a sign or a pattern."""
