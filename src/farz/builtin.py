@@ -1,10 +1,10 @@
 """`builtin`, the ready model of the usual clinics. It is made from the knowledge on first use, and then kept."""
 
-import hashlib
 import logging
 import os
 from pathlib import Path
 
+from farz.cache import cache_path, source_hash
 from farz.errors import ModelError
 from farz.model.model import Model, open_folder
 from farz.model.storage.folder import MANIFEST
@@ -12,7 +12,6 @@ from farz.settings import PathLike
 
 log = logging.getLogger(__name__)
 NAME = "builtin"
-_PACKAGE = Path(__file__).parent
 
 
 def load(path: PathLike) -> Model:
@@ -30,9 +29,7 @@ def is_builtin(path: PathLike) -> bool:
 
 
 def _builtin_model() -> Model:
-    import platformdirs
-
-    cached = platformdirs.user_cache_path("farz", appauthor=False) / f"{NAME}-{_package_hash()}"
+    cached = cache_path(f"{NAME}-{source_hash()}")  # any change to the knowledge or to the code makes another model
     try:
         return open_folder(cached)
     except (ModelError, OSError):
@@ -44,14 +41,6 @@ def _builtin_model() -> Model:
     except (ModelError, OSError):
         log.info("It could not be kept in %s, so it will be prepared again next time.", cached.parent)
         return model
-
-
-def _package_hash() -> str:
-    """Any change to the knowledge or to the code makes another model."""
-    digest = hashlib.sha256()
-    for path in sorted(path for path in _PACKAGE.rglob("*") if path.suffix in (".py", ".csv", ".toml")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
 
 
 def _trained() -> Model:

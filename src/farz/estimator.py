@@ -84,7 +84,7 @@ class FarzClassifier(ClassifierMixin, BaseEstimator):
             X: The texts. One without words gets the largest class.
         """
         check_is_fitted(self)
-        predicted = self.model_.decide_texts(_texts(X)).predicted
+        predicted = self.model_.classify_texts(_texts(X)).predicted
         predicted = np.where(predicted == NO_CLASS, self.model_.sizes.argmax(), predicted)
         return self.classes_[self._class_numbers[predicted]]
 
@@ -95,7 +95,7 @@ class FarzClassifier(ClassifierMixin, BaseEstimator):
             X: The texts. One without words gets the classes' shares in training.
         """
         check_is_fitted(self)
-        decisions = self.model_.decide_texts(_texts(X))
+        decisions = self.model_.classify_texts(_texts(X))
         is_empty = decisions.predicted[:, None] == NO_CLASS
         table = np.zeros((len(is_empty), len(self.classes_)))
         table[:, self._class_numbers] = np.where(is_empty, self.model_.sizes, decisions.probabilities)

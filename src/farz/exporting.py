@@ -56,7 +56,7 @@ def export(model: Model, int8: bool = False, check: Data = None, columns: Column
 
 def _verified(original: Model, exported: Model, int8: bool, labelled: Labelled | None) -> ExportRecord:
     texts = labelled.examples.texts if labelled else _SAMPLES
-    before, after = original.decide_texts(texts), exported.decide_texts(texts)
+    before, after = original.classify_texts(texts), exported.classify_texts(texts)
     difference = float(np.abs(before.probabilities - after.probabilities).max())
     record = ExportRecord(int8=int8, rows=len(texts), largest_difference=difference)
     if labelled:

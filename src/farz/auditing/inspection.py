@@ -46,7 +46,7 @@ def words_behind(model: Model, audited: AuditedRows, other: Model | None) -> lis
                 label=title(y[row]),
                 scored_as=title(audited.predicted[row]),
                 saliency=_saliency(model, shown, int(audited.decisions.predicted[row])),
-                other_saliency=_saliency(other, shown, other.decide_texts(shown).predicted[0]) if other else None,
+                other_saliency=_saliency(other, shown, other.classify_texts(shown).predicted[0]) if other else None,
                 attention=_attention(model, model.inputs(shown)),
             )
         )

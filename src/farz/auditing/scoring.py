@@ -81,7 +81,7 @@ def score_rows(model: Model, examples: Examples, question_only: bool) -> Audited
     for places, batch in typed.take(unseen).batches():
         rows, output = unseen[places], model.output(batch)
         pieces.append((rows, model.decide(output)))
-        without_retrieval[rows] = model.decide(model.without_retrieval(output)).predicted
+        without_retrieval[rows] = model.classify(model.without_retrieval(output)).predicted
         out_of_scope[rows] = output.out_of_scope
 
     decisions = model.traffic().review(Decisions.assemble(pieces, n_rows, n_classes))

@@ -123,7 +123,7 @@ def _run(trial: Trial, task: tuple[Recipe, int]) -> Run | FailedRun:
     )
     test, targets = trial.test.examples, trial.test.targets
     outputs = [model.output(batch) for _, batch in test.texts.batches()]
-    decisions = [model.decide(output) for output in outputs]
+    decisions = [model.classify(output) for output in outputs]
     if recipe.blend.alpha:
         facts["alpha"] = _alpha_search(model, outputs, trial)
     details = {
@@ -135,7 +135,7 @@ def _run(trial: Trial, task: tuple[Recipe, int]) -> Run | FailedRun:
     for view, held_out in model.held_out.items():
         probabilities, _ = model.views[view].calibration.scaling.apply(held_out.logits, model.sizes)
         details |= {f"held_out_{view}_y": held_out.y, f"held_out_{view}_probabilities": probabilities}
-    bare = model.decide_texts(test.texts.without_answers()).predicted if test.texts.has_answer.any() else None
+    bare = model.classify_texts(test.texts.without_answers()).predicted if test.texts.has_answer.any() else None
     return Run(np.concatenate([batch.predicted for batch in decisions]), bare, facts, details)
 
 

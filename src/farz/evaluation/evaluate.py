@@ -58,7 +58,7 @@ def score_decisions(labelled: Labelled, decisions: Decisions, trained_sizes: Arr
     counts, f1 = ClassCounts.of(y, predicted, n_classes), class_f1(y, predicted, n_classes)
     f1_samples = resampled_f1(y, predicted[None], n_classes)[:, 0]
     n_automatic = np.bincount(predicted[automatic], minlength=n_classes)
-    routed_in, routed_out = (np.bincount(side[automatic & ~correct], minlength=n_classes) for side in (predicted, y))
+    wrong_in, wrong_out = (np.bincount(side[automatic & ~correct], minlength=n_classes) for side in (predicted, y))
 
     def band_score(band: str) -> BandScore:
         inside = (band_of_class == band) & (counts.actual > 0)
@@ -85,8 +85,8 @@ def score_decisions(labelled: Labelled, decisions: Decisions, trained_sizes: Arr
             f1=float(f1[position]) if n_rows else None,
             f1_interval=interval(f1_samples[:, position]) if n_rows else None,
             routed_in=int(n_automatic[position]),
-            wrongly_routed_in=int(routed_in[position]),
-            wrongly_routed_out=int(routed_out[position]),
+            wrongly_routed_in=int(wrong_in[position]),
+            wrongly_routed_out=int(wrong_out[position]),
         )
 
     largest_first = np.argsort(-sizes, kind="stable")

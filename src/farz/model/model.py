@@ -1,6 +1,6 @@
 """A trained model, and the way from a text to a prediction: ensemble, blend, calibration, rules."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -238,7 +238,7 @@ class Model(ModelParts):
 
     def decide(self, output: ModelOutput) -> Decisions:
         """Each text by itself. A `Traffic` may then send more of them to review."""
-        decisions = self._decide_by_view(output)
+        decisions = self.classify(output)
         if self.entropy_member:
             entropies = entropy(softmax(output.member_scores[self.entropy_member].astype(float)))
             decisions = replace(decisions, entropy=entropies)
@@ -246,10 +246,11 @@ class Model(ModelParts):
         if output.corrections is not None and self.policy.rules.review_classes:
             # A person's label for a text does not lift a rule on the classes that the text would otherwise have.
             is_corrected = output.corrections[:, None] != NO_CLASS
-            candidates = candidates | (is_corrected & self._decide_by_view(self.without_retrieval(output)).candidates)
+            candidates = candidates | (is_corrected & self.classify(self.without_retrieval(output)).candidates)
         return self.screen.apply(decisions, output.texts, candidates)
 
-    def _decide_by_view(self, output: ModelOutput) -> Decisions:
+    def classify(self, output: ModelOutput) -> Decisions:
+        """Before the red flags and the rules, which change no label and no probability."""
         pieces = []
         for view, rows in output.rows_by_view.items():
             corrections = None if output.corrections is None else output.corrections[rows]
@@ -278,7 +279,13 @@ class Model(ModelParts):
         return not self._trained_sizes.any() and not len(self.views[view].calibration.calibration_set.confidence)
 
     def decide_texts(self, texts: Texts) -> Decisions:
-        pieces = ((rows, self.decide(self.output(batch))) for rows, batch in texts.batches())
+        return self._in_batches(self.decide, texts)
+
+    def classify_texts(self, texts: Texts) -> Decisions:
+        return self._in_batches(self.classify, texts)
+
+    def _in_batches(self, step: Callable[[ModelOutput], Decisions], texts: Texts) -> Decisions:
+        pieces = ((rows, step(self.output(batch))) for rows, batch in texts.batches())
         return Decisions.assemble(pieces, len(texts), len(self.classes))
 
     def traffic(self) -> Traffic:

@@ -1,6 +1,5 @@
 """Adapt a trained model to the class mix of texts that have no labels."""
 
-import logging
 from dataclasses import replace
 
 import numpy as np
@@ -18,8 +17,6 @@ from farz.training.blend import PRIOR_POWER
 from farz.training.calibrate import fit_calibration
 from farz.training.priors import ClassMix
 from farz.training.update import updated
-
-log = logging.getLogger(__name__)
 
 
 def adapt(model: Model, examples: Examples) -> Model:
@@ -43,7 +40,7 @@ def adapt(model: Model, examples: Examples) -> Model:
             f"Their class mix takes at least {FEWEST_ROWS}, and a few hundred to be of use."
         )
 
-    probabilities, calibration = model.decide_texts(texts.take(rows)).probabilities, model.views[view].calibration
+    probabilities, calibration = model.classify_texts(texts.take(rows)).probabilities, model.views[view].calibration
     expected = calibration.expected_shares_beside(probabilities)
     if not has_changed(probabilities, expected, len(calibration.calibration_set.confidence)):
         return updated(model, UpdateRecord(adapted={"rows": len(rows), "changed": False}))

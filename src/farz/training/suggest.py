@@ -83,7 +83,7 @@ def suggest(
     if len(pool) < n_wanted:
         log.info("There are only %d rows to pick from.", len(pool))
 
-    probabilities = model.decide_texts(pool.texts).probabilities
+    probabilities = model.classify_texts(pool.texts).probabilities
     second, first = np.sort(probabilities, axis=1)[:, -2:].T
     groupings = [_Grouping(probabilities, model.sizes), *_topics(model, pool.texts)]
     picked = pool.take(_pick(groupings, np.sqrt(1 - (first - second)), min(n_wanted, len(pool))))

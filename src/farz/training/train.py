@@ -18,7 +18,6 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from farz.components.base import Trait
 from farz.components.representations.knowledge import are_medical
 from farz.data.columns import Columns
 from farz.data.loading import Data
@@ -179,5 +178,4 @@ def _fit(recipe: Recipe, data: TrainingData, class_mix: ClassMix, workers: Worke
 
 def _is_medical(recipe: Recipe, data: TrainingData) -> bool:
     """The plan has already kept the knowledge in the recipe only if it suits the texts."""
-    has_knowledge = any(Trait.SPECIALTIES in recipe.traits(name) for name in recipe.used_representations)
-    return has_knowledge or are_medical(data.training.examples.texts, data.class_names)
+    return bool(recipe.knowledge_files) or are_medical(data.training.examples.texts, data.class_names)

@@ -31,8 +31,17 @@ class Layout:
     def is_word_that(self, holds: Callable[[str], bool]) -> Array:
         return np.fromiter(map(holds, self.words.distinct), bool, len(self.words.distinct))[self.words.ids]
 
-    def follows(self, holds: Callable[[str], bool]) -> Array:
-        return np.roll(self.is_word_that(holds), 1) & self.follows_a_word
+    def follows(self, is_marked: Array) -> Array:
+        """Whether each word comes straight after a marked one."""
+        return np.roll(is_marked, 1) & self.follows_a_word
+
+    @cached_property
+    def is_a_negation(self) -> Array:
+        return self.is_word_that(lambda word: word.removeprefix("و") in self.reader.language.denial.negations)
+
+    @cached_property
+    def is_a_filler(self) -> Array:
+        return self.is_word_that(self.reader.language.grammar.fillers.__contains__)
 
     def is_near(self, positions: Array, others: Array, before: int, after: int) -> Array:
         """Whether one of the others stands at most so many words before each position, or so many after it."""

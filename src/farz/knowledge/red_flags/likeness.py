@@ -45,7 +45,7 @@ class Likeness:
         parts, keys = _grams(words)
         counts = parts.T @ np.bincount(words.ids, minlength=len(words.hashes))
         keys, rarities = keys[counts > 1], np.log(len(words.ids) / counts[counts > 1]).astype(np.float32)
-        features = _features(signs, _gram_features(words, keys, rarities), np.arange(len(words.ids)))
+        features = _Features.of(signs, keys, rarities).at(np.arange(len(words.ids)))
 
         flags = np.array([example.flag for example in examples])
         targets = np.where([example.is_doubtful for example in examples], _DOUBTFUL_TARGET, 1.0) * (flags != ROUTINE)
@@ -57,21 +57,18 @@ class Likeness:
 
     def score(self, signs: Signs, texts: Array) -> "Scored":
         """`texts` are the numbers of those to score. Each must have a word."""
-        words, n_grams = signs.words, len(self.gram_keys)
-        grams = _gram_features(words, self.gram_keys, self.gram_rarities)
-        word_scores = (grams @ self.weights[:n_grams])[words.ids] + _named_features(signs) @ self.weights[n_grams:]
-        word_scores *= _counts(signs)
+        words, features = signs.words, _Features.of(signs, self.gram_keys, self.gram_rarities)
+        word_scores = features.dot(self.weights)
         windows = Windows.of(word_scores, words.offsets[texts], words.lengths[texts])
         penalties = _LENGTH_PENALTY * np.log(np.clip(words.lengths[texts] / WINDOW, 1, _MOST_WINDOWS))
         penalties += _UNKNOWN_PENALTY * ~np.isin(texts, words.text_of_each[signs.wordings.matches.starts])
-        return Scored(self, signs, grams, word_scores, windows, windows.scores + self.intercept - penalties)
+        return Scored(self, features, word_scores, windows, windows.scores + self.intercept - penalties)
 
 
 @dataclass(frozen=True)
 class Scored:
     likeness: Likeness
-    signs: Signs
-    grams: sparse.csr_array
+    features: "_Features"
     word_scores: Array
     windows: Windows
     scores: Array
@@ -88,10 +85,34 @@ class Scored:
     def flag_votes(self, chosen: Array) -> Array:
         """Some of those texts by the built-in flags: how typical of each its window is, where 0 is the mean."""
         starts, widths = self.windows.starts[chosen], (self.windows.ends - self.windows.starts)[chosen]
-        features = _features(self.signs, self.grams, ranges(starts, widths))
+        features = self.features.at(ranges(starts, widths))
         used = np.unique(features.indices)
         votes = features[:, used] @ self.likeness.profiles[used].astype(np.float32)
         return np.add.reduceat(votes, offsets_of(widths)[:-1])
+
+
+@dataclass(frozen=True)
+class _Features:
+    """Of each entry of `words.ids`. The n-grams are kept once for each distinct word."""
+
+    word_ids: Array
+    grams: sparse.csr_array
+    named: sparse.coo_array
+    counts: Array
+
+    @classmethod
+    def of(cls, signs: Signs, gram_keys: Array, gram_rarities: Array) -> "_Features":
+        grams = _gram_features(signs.words, gram_keys, gram_rarities)
+        return cls(signs.words.ids, grams, _named_features(signs), _counts(signs))
+
+    def dot(self, weights: Array) -> Array:
+        n_grams = self.grams.shape[1]
+        return ((self.grams @ weights[:n_grams])[self.word_ids] + self.named @ weights[n_grams:]) * self.counts
+
+    def at(self, positions: Array) -> sparse.csr_array:
+        """Those entries by all the features."""
+        features = sparse.hstack([self.grams[self.word_ids[positions]], self.named.tocsr()[positions]], "csr")
+        return sparse.diags_array(self.counts[positions].astype(np.float32)) @ features.astype(np.float32)
 
 
 def _counts(signs: Signs) -> Array:
@@ -102,12 +123,6 @@ def _counts(signs: Signs) -> Array:
     for name in signs.vocabulary.reading.neutral:
         counts[signs.of(name)] = False
     return counts
-
-
-def _features(signs: Signs, grams: sparse.csr_array, positions: Array) -> sparse.csr_array:
-    """Some entries of `words.ids` by all the features."""
-    features = sparse.hstack([grams[signs.words.ids[positions]], _named_features(signs).tocsr()[positions]], "csr")
-    return sparse.diags_array(_counts(signs)[positions].astype(np.float32)) @ features.astype(np.float32)
 
 
 def _grams(words: Words) -> tuple[sparse.csr_array, Array]:

@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
+from farz.cache import cache_path, source_hash
 from farz.data.texts import Texts
 from farz.data.writing import replacing
 from farz.knowledge.content import Concept, Content, Question, read_content, read_language
@@ -23,7 +23,6 @@ from farz.knowledge.red_flags.vocabulary import Vocabulary
 from farz.text.normaliser import latest
 
 log = logging.getLogger(__name__)
-_PACKAGE = Path(__file__).parents[2]
 
 
 @dataclass(frozen=True)
@@ -35,16 +34,12 @@ class Prepared:
 @cache
 def tables_version() -> str:
     """A hash of the knowledge, and of the code that reads texts with it."""
-    digest = hashlib.sha256()
-    for folder in ("knowledge", "text"):
-        for path in sorted(path for path in (_PACKAGE / folder).rglob("*") if path.suffix in (".py", ".csv", ".toml")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+    return source_hash("knowledge", "text")
 
 
 @cache
 def prepared() -> Prepared:
-    path = platformdirs.user_cache_path("farz", appauthor=False) / f"red-flags-{tables_version()}.safetensors"
+    path = cache_path(f"red-flags-{tables_version()}.safetensors")
     with suppress(OSError, SafetensorError, KeyError, ValueError):
         return _load(path)
     log.info("Preparing the red flags. This takes a few seconds, the first time.")

@@ -80,20 +80,24 @@ class Signs:
         A time is mostly that of something else, as in "he has had diabetes for years and will not wake". So it counts
         only for the words just before it, or for a statement that it opens.
         """
-        reading, layout = self.vocabulary.reading, self.layout
-        not_now, supposing, now = map(self._of_any, (reading.not_now, reading.supposing, reading.now))
+        layout, (not_now, opening, story, now) = self.layout, self._times
 
         def shares(parts: Array, others: Array) -> Array:
             return np.isin(parts[positions], parts[others])
 
-        opening = _union([layout.opening(not_now), supposing])
         is_past = layout.is_near(positions, not_now, 0, _TIME_REACH) & shares(layout.statements, not_now)
         is_past |= layout.is_near(positions, opening, _QUALIFIER_REACH, 0) & shares(layout.statements, opening)
         if is_an_event:
-            story = layout.opening(self.of(_LONG_AGO))
             is_in_it = layout.is_near(positions, story, FLAG_REACH, 0) & shares(layout.clauses, story)
             is_past |= is_in_it & ~layout.is_near(positions, now, FLAG_REACH, FLAG_REACH)
         return is_past & ~shares(layout.statements, now)
+
+    @cached_property
+    def _times(self) -> tuple[Array, Array, Array, Array]:
+        """The words for another time, those that reach forward, those that open a story, and the words for now."""
+        reading, layout = self.vocabulary.reading, self.layout
+        not_now, supposing, now = map(self._of_any, (reading.not_now, reading.supposing, reading.now))
+        return not_now, _union([layout.opening(not_now), supposing]), layout.opening(self.of(_LONG_AGO)), now
 
     def _of_any(self, names: Iterable[str]) -> Array:
         return _union([self.of(name) for name in names])

@@ -19,12 +19,10 @@ class Wordings:
     @cached_property
     def matches(self) -> Matches:
         """Those that count, with the own wordings after the concepts and the signs."""
-        built_in, own = (
-            self.all_matches,
-            self._with_whole_negations(self.vocabulary.own_matcher.matches(self.layout.words)),
-        )
+        own = self._with_whole_negations(self.vocabulary.own_matcher.matches(self.layout.words))
         own = Matches(own.concepts + len(self.vocabulary.reader.concepts), own.positions, own.n_words)
-        look_alikes = (built_in + own).where(np.isin((built_in + own).concepts, self.vocabulary.look_alikes))
+        built_in, both = self.all_matches, self.all_matches + own
+        look_alikes = both.where(np.isin(both.concepts, self.vocabulary.look_alikes))
         built_in = built_in.where(~self._is_harmless(built_in, look_alikes) & ~self._is_a_misread_time(built_in))
         matches = built_in + own.where(~self._follows_a_negation[own.starts])
         return matches.where(np.all(~self.is_denied[matches.positions], axis=1))
@@ -44,9 +42,7 @@ class Wordings:
 
     def _with_whole_negations(self, matches: Matches) -> Matches:
         """A negation belongs to the word after it, so "no breath" is not in "no shortness of breath"."""
-        language = self.vocabulary.reader.language
-        is_a_negation = self.layout.is_word_that(lambda word: word.removeprefix("و") in language.denial.negations)
-        is_a_filler = np.r_[self.layout.is_word_that(language.grammar.fillers.__contains__), False]
+        is_a_negation, is_a_filler = self.layout.is_a_negation, np.r_[self.layout.is_a_filler, False]
 
         def has_word_at(distance: int) -> Array:
             return np.any((matches.positions + distance)[:, :, None] == matches.positions[:, None, :], axis=2)
@@ -71,7 +67,7 @@ class Wordings:
         is_a_negation &= opens_a_statement
         is_a_negation |= self.layout.is_word_that(lambda word: word.removeprefix("و") in reading.negations)
         is_a_negation[self.all_matches.positions] = False
-        return np.roll(is_a_negation, 1) & self.layout.follows_a_word
+        return self.layout.follows(is_a_negation)
 
     def _is_harmless(self, matches: Matches, look_alikes: Matches) -> Array:
         """Whether a word of it is in a longer look-alike, is the number of an age, or is a unit after a number.
@@ -82,25 +78,17 @@ class Wordings:
         look_alikes = look_alikes.where(_is_tight(look_alikes))
         lengths = np.zeros(len(self.layout.words.ids), int)
         np.maximum.at(lengths, look_alikes.positions, np.maximum(look_alikes.n_words, 2)[:, None])
-        lengths[
-            self.layout.is_word_that(vocabulary.reading.units.__contains__) & self.layout.follows(str.isdecimal)
-        ] = MAX_WORDS
-        lengths[self.layout.is_in_an_age & self.layout.is_word_that(str.isdecimal)] = MAX_WORDS
+        layout, is_a_number = self.layout, self.layout.is_word_that(str.isdecimal)
+        is_a_unit = layout.is_word_that(vocabulary.reading.units.__contains__) & layout.follows(is_a_number)
+        lengths[is_a_unit | (layout.is_in_an_age & is_a_number)] = MAX_WORDS
         can_be_harmless = ~np.isin(matches.concepts, vocabulary.numbers_of(vocabulary.reading.never_harmless))
         return can_be_harmless & (lengths[matches.positions] > matches.n_words[:, None]).any(axis=1)
 
     def _is_a_misread_time(self, matches: Matches) -> Array:
         """Neither "aged two years, an hour ago" nor "the bleeding has not stopped" is over."""
-        vocabulary = self.vocabulary
-        is_negated = self.layout.follows(
-            lambda word: word.removeprefix("و") in vocabulary.reader.language.denial.negations
-        )
-        is_doubtful = self.layout.is_in_an_age[matches.positions].any(axis=1) | is_negated[matches.positions].any(
-            axis=1
-        )
-        is_doubtful |= self.layout.is_word_that(vocabulary.reader.language.grammar.fillers.__contains__)[
-            matches.ends - 1
-        ]
+        vocabulary, layout = self.vocabulary, self.layout
+        is_doubtful = (layout.is_in_an_age | layout.follows(layout.is_a_negation))[matches.positions].any(axis=1)
+        is_doubtful |= layout.is_a_filler[matches.ends - 1]
         is_of_time = np.isin(matches.concepts, vocabulary.numbers_of(vocabulary.reading.not_now))
         return is_of_time & (is_doubtful | ~_is_tight(matches))
 
