@@ -57,7 +57,7 @@ def test_a_full_disk_leaves_the_previous_model(copy, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     before = farz.load(copy).fingerprint
-    monkeypatch.setattr(storage, "_flush", full)
+    monkeypatch.setattr(storage, "flush_to_disk", full)
     with pytest.raises(ModelError, match="No space"):
         farz.train(TRAIN, seed=1).save(copy)
     assert (farz.load(copy).fingerprint, len(list(copy.iterdir()))) == (before, 2)
@@ -68,7 +68,7 @@ def test_a_kill_leaves_the_previous_model(copy, moment):
     before = farz.load(copy)
     script = (
         "import os, sys, farz, farz.model.storage.folder as f\n"
-        f"f._flush = lambda path: path.name == {moment!r} and os.kill(os.getpid(), 9)\n"
+        f"f.flush_to_disk = lambda path: path.name == {moment!r} and os.kill(os.getpid(), 9)\n"
         "farz.load(sys.argv[1]).with_policy(0.5).save(sys.argv[1])"
     )
     assert subprocess.run([sys.executable, "-c", script, copy]).returncode == -signal.SIGKILL

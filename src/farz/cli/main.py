@@ -3,7 +3,6 @@
 import gc
 import io
 import logging
-import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ from importlib import import_module
 
 from farz import progress
 from farz.cli import parser
-from farz.cli.output import inert
+from farz.cli.output import inert, note
 from farz.errors import FarzError
 from farz.workers import is_first_process
 
@@ -20,9 +19,7 @@ class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if is_first_process():
             clear = "\r\x1b[K" if sys.stderr.isatty() else ""  # a progress bar may be on the line
-            print(
-                clear + "Warning: " * (record.levelno >= logging.WARNING) + inert(record.getMessage()), file=sys.stderr
-            )
+            note(clear + "Warning: " * (record.levelno >= logging.WARNING) + inert(record.getMessage()))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -37,27 +34,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
     progress.shown = is_first_process()
     try:
         getattr(import_module(f"farz.cli.{args.module}"), args.command)(args)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except FarzError as error:
-        print("farz:", "\n".join(map(inert, str(error).split("\n"))), file=sys.stderr)
+        note("farz: " + "\n".join(map(inert, str(error).split("\n"))))
         return 1
     except OSError as error:
-        place = f" {error.filename}" if error.filename else " a file"
-        print(
+        note(
             inert(
-                f"farz: Could not use{place}: {error.strerror or error}. Check its permissions, the "
-                "free space, and that no other program has it open."
-            ),
-            file=sys.stderr,
+                f"farz: Could not use {error.filename or 'a file'}: {error.strerror or error}. Check its permissions, "
+                "the free space, and that no other program has it open."
+            )
         )
         return 1
+    except MemoryError:
+        note("farz: There is not enough memory. Use fewer rows at a time, or a machine with more.")
+        return 1
     except KeyboardInterrupt:
-        print(
-            "farz: Stopped. A fine-tuning or a comparison carries on when you run the same command again.",
-            file=sys.stderr,
-        )
+        note("farz: Stopped. A fine-tuning or a comparison carries on when you run the same command again.")
         return 130
     finally:
         log.removeHandler(notes)

@@ -1,9 +1,11 @@
 """Printing. Users' text stays text: it cannot move the cursor or reorder a line."""
 
 import json
+import os
 import re
+import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TextIO
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -12,13 +14,33 @@ def inert(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 
 
+def _print(text: str) -> None:
+    """If the reader has left, as `head` does, the rest goes nowhere and the work carries on."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        discard(sys.stdout)
+
+
+def discard(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def note(text: str) -> None:
+    """To standard error. A note that cannot be written never stops the work."""
+    try:
+        print(text, file=sys.stderr, flush=True)
+    except OSError:
+        discard(sys.stderr)
+
+
 def say(*lines: str) -> None:
-    print("\n".join(map(inert, lines)))
+    _print("\n".join(map(inert, lines)))
 
 
 def say_json(content: Any) -> None:
     text = json.dumps(content, ensure_ascii=False, indent=2)
-    print(_CONTROLS.sub(lambda match: match[0] if match[0] == "\n" else f"\\u{ord(match[0]):04x}", text))
+    _print(_CONTROLS.sub(lambda match: match[0] if match[0] == "\n" else f"\\u{ord(match[0]):04x}", text))
 
 
 def number(value: float | None) -> str:

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from farz.comparison.files import write_results
@@ -21,6 +20,7 @@ from farz.data.in_memory import is_table
 from farz.data.loading import Data, load_examples, load_predictions
 from farz.data.own_vectors import OwnVectors
 from farz.errors import FarzError, RecipeError, TrainingError
+from farz.files import scratch_folder
 from farz.recipes import RecipeLike
 from farz.settings import PathLike, PositiveInt, expect_path, validate
 from farz.training.train import DEFAULT_SEED, Seed
@@ -80,10 +80,8 @@ def compare(
     test_examples = None if test is None else load_examples(test, replace(columns, group=None))
 
     runs: dict[str, list[Run | FailedRun]] = defaultdict(list)
-    with TemporaryDirectory() if out is None else nullcontext(expect_path(out, "out")) as folder:
-        trial = Trial.of(
-            examples, test_examples, Path(folder).absolute(), seed, priors, descriptions, time_budget, vectors
-        )
+    with scratch_folder() if out is None else nullcontext(expect_path(out, "out")) as folder:
+        trial = Trial.of(examples, test_examples, folder.absolute(), seed, priors, descriptions, time_budget, vectors)
         for name, table in outside_tables.items():
             runs[name].append(outside_run(trial, load_predictions(table), name))
         with connect(cluster) as workers:

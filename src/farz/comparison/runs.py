@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
@@ -17,8 +16,8 @@ from farz import __version__
 from farz.arrays import Array
 from farz.comparison.results import AlphaSearch
 from farz.comparison.trial import Trial
-from farz.data import writing
 from farz.errors import DataError, TrainingError
+from farz.files import replacing, scratch_folder
 from farz.metrics.scores import macro_f1
 from farz.model.blend import MixedBlend
 from farz.model.model import Model, ModelOutput
@@ -53,7 +52,7 @@ class Run:
         arrays: dict[str, Any] = {"facts": json.dumps(self.facts), "chosen": self.predicted, **self.details}
         if self.predicted_question_only is not None:
             arrays["chosen_question_only"] = self.predicted_question_only
-        with writing.replacing(path) as scratch:
+        with replacing(path) as scratch:
             np.savez_compressed(scratch, **arrays)
 
     @classmethod
@@ -140,9 +139,9 @@ def _run(trial: Trial, task: tuple[Recipe, int]) -> Run | FailedRun:
 
 
 def _saved_size(model: Model) -> int:
-    with TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         model.save(folder)
-        return sum(file.stat().st_size for file in Path(folder).rglob("*") if file.is_file())
+        return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
 
 
 def _alpha_search(model: Model, outputs: list[ModelOutput], trial: Trial) -> AlphaSearch:

@@ -3,31 +3,18 @@
 import csv
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from farz.errors import DataError
+from farz.files import replacing
 
 Rows = Iterable[Sequence[Any]]
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?")
 _EXCEL_ROWS, _EXCEL_CELL = 1_048_576, 32_767
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A scratch path that takes the place of `path` if the block ends without an error."""
-    if path.is_dir():
-        raise DataError(f"{path} is a folder. Give the name of a file to write.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".farz-", dir=path.parent) as folder:
-        scratch = Path(folder) / path.name
-        yield scratch
-        scratch.replace(path)
 
 
 def protect_input(source: Path, *outputs: Path) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from msgspec import to_builtins
@@ -56,6 +57,7 @@ class Model(ModelParts):
     """Where the user's own vectors come from. It is not saved."""
     recent_traffic: Traffic | None = None
     """What `following_traffic` keeps from one call to the next. It is not saved."""
+    origin: folder.Origin | None = None
 
     def __repr__(self) -> str:
         return f"<farz.Model {self.recipe.name}: {len(self.classes)} classes, {self.sizes.sum()} rows>"
@@ -71,12 +73,13 @@ class Model(ModelParts):
 
         Args:
             path: The folder. One that exists and is not a model is never replaced.
-            force: Whether a model that is already there is replaced, which happens in one step.
+            force: Whether a model that is already there is replaced, which happens in one step. If this model
+                is an update of that folder's, and another writer has changed the folder since, it is refused.
         """
         training = self.training.copy()
         if self.screen.uses_tables:
             training["red_flags_version"] = tables_version()
-        folder.save(replace(self, training=training), path, force)
+        folder.save(replace(self, training=training), path, force, self.origin)
 
     @property
     def policy(self) -> Policy:
@@ -327,4 +330,5 @@ class Model(ModelParts):
 
 
 def open_folder(path: PathLike) -> Model:
-    return Model(**vars(folder.load(path)))
+    parts = folder.load(path)
+    return Model(**vars(parts), origin=folder.Origin(Path(path).resolve(), parts.fingerprint))

@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any, cast
 
 from fastapi import FastAPI, HTTPException, Query, Request, Response
@@ -20,6 +19,7 @@ from farz.data.examples import Id
 from farz.data.reading import open_table
 from farz.data.texts import MAX_CHARACTERS, Texts
 from farz.errors import DataError
+from farz.files import clear_abandoned, scratch_folder
 from farz.model import explanation
 from farz.model.model import Model
 from farz.model.prediction import Prediction
@@ -78,6 +78,7 @@ def create_app(
     metrics, fingerprint, slow = Metrics(), model.fingerprint_in_use or "unsaved", _SlowLane()
     served = model.following_traffic()  # only the batcher's thread uses it
     traffic = cast(Traffic, served.recent_traffic)
+    clear_abandoned()  # the uploads of a service that was killed
     app.add_middleware(Guards, token=token, hosts=hosts, metrics=metrics)
 
     def record(texts: Texts, predictions: list[Prediction]) -> None:
@@ -131,8 +132,8 @@ def create_app(
     ) -> Response:
         """Send a table as the body, and get it back with each row's prediction in front."""
         async with slow.place():
-            with TemporaryDirectory() as folder:
-                source, out = Path(folder) / f"upload.{format}", Path(folder) / f"classified.{format}"
+            with scratch_folder() as folder:
+                source, out = folder / f"upload.{format}", folder / f"classified.{format}"
                 with source.open("wb") as file:
                     async for piece in request.stream():
                         file.write(piece)

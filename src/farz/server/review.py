@@ -1,7 +1,6 @@
 """The routes of the review queue."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Response
@@ -9,6 +8,7 @@ from fastapi import Path as InPath
 
 from farz.data.labels import Classes, spelling_key, tidy
 from farz.data.writing import write_table
+from farz.files import scratch_folder
 from farz.server import schemas
 from farz.server.queue import ReviewQueue
 
@@ -42,8 +42,8 @@ def routes(queue: ReviewQueue, classes: Classes) -> APIRouter:
     @router.get("/export", response_class=Response, responses=FILE)
     def export(format: Format = "csv") -> Response:
         """The decisions, as a file for `farz add` or `farz train`."""
-        with TemporaryDirectory() as folder:
-            write_table(path := Path(folder) / f"decisions.{format}", *queue.decisions())
+        with scratch_folder() as folder:
+            write_table(path := folder / f"decisions.{format}", *queue.decisions())
             return download(path)
 
     @router.post("/questions/{number}")

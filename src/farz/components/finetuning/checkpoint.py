@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from farz.components.capabilities import Epoch
-from farz.data.writing import replacing
+from farz.files import replacing
 
 Weights = dict[str, torch.Tensor]
 

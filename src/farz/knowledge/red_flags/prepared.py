@@ -13,7 +13,7 @@ from safetensors.numpy import load_file, save
 
 from farz.cache import cache_path, source_hash
 from farz.data.texts import Texts
-from farz.data.writing import replacing
+from farz.files import replacing
 from farz.knowledge.content import Concept, Content, Question, read_content, read_language
 from farz.knowledge.reader import Reader
 from farz.knowledge.red_flags.definitions import ROUTINE, Example, built_in, read_examples, read_wordings, spellings

@@ -1,7 +1,7 @@
 """The model folder: a manifest, and one subfolder of the files that it lists with their hashes.
 
 A save writes a new subfolder and then swaps the manifest, which is one atomic step. Whenever it is cut short,
-the manifest still names files that are whole.
+the manifest still names files that are whole. Saves into one folder take turns, under a lock.
 """
 
 import hashlib
@@ -9,8 +9,8 @@ import json
 import os
 import re
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import Any, cast
 
 from safetensors import SafetensorError
@@ -19,6 +19,7 @@ from safetensors.numpy import load_file, save_file
 from farz import __version__
 from farz.components import registry
 from farz.errors import FarzError, ModelError
+from farz.files import flush_to_disk, locked
 from farz.model.parts import ModelParts
 from farz.model.record import TrainingRecord
 from farz.model.storage import migrations
@@ -29,10 +30,20 @@ from farz.settings import PathLike, expect_path
 from farz.text import normaliser
 
 MANIFEST = "manifest.json"
-_PARTS = re.compile(r"parts-(?:[0-9a-f]{16}|unfinished-\w+)")
+_LOCK, _UNFINISHED = ".lock", "parts-unfinished"
+_PARTS = re.compile(rf"parts-[0-9a-f]{{16}}|{_UNFINISHED}(?:-\w+)?")
 _OWN_KEYS = ("farz_format", "farz_version", "recipe", "packages", "files", "fingerprint")
 """Every other key of the manifest belongs to the record of the training."""
 _PACKAGE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
+
+
+@dataclass
+class Origin:
+    """The folder that a model was loaded from. Every model that is made from that one shares this."""
+
+    folder: Path
+    fingerprint: str | None
+    """Of what the folder held then, or of what one of those models has since written there."""
 
 
 def check_target(path: PathLike, force: bool) -> None:
@@ -44,7 +55,7 @@ def check_target(path: PathLike, force: bool) -> None:
             raise ModelError(
                 f"Cannot create {folder}: {above} is not a folder that you can write to. Choose another place."
             )
-    elif not folder.is_dir() or not all(_PARTS.fullmatch(item.name) for item in folder.iterdir()):
+    elif not folder.is_dir() or not all(_PARTS.fullmatch(item.name) or item.name == _LOCK for item in folder.iterdir()):
         if not _is_model(folder):
             raise ModelError(f"{folder} exists and is not a farz model, so it is never replaced. Choose another --out.")
         if not force:
@@ -72,37 +83,61 @@ def _write(path: Path, content: Any) -> None:
     path.write_text(json.dumps(content, ensure_ascii=False, indent=1), "utf-8")
 
 
-def _flush(path: Path) -> None:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
-
-
-def save(model: ModelParts, path: PathLike, force: bool) -> None:
+def save(model: ModelParts, path: PathLike, force: bool, origin: Origin | None = None) -> None:
     folder = expect_path(path, "A model's folder")
     check_target(folder, force)
-    scratch = None
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        scratch = Path(mkdtemp(prefix="parts-unfinished-", dir=folder))
-        scratch.chmod(folder.stat().st_mode)
-        manifest = _write_parts(model, scratch)
-        parts = folder / f"parts-{manifest['fingerprint']}"
-        for name in [*manifest["files"], MANIFEST]:
-            _flush(scratch / name)
-            (parts / name).parent.mkdir(parents=True, exist_ok=True)
-            (scratch / name).replace(folder / name if name == MANIFEST else parts / name)
+        with locked(folder / _LOCK):
+            check_target(folder, force)  # another writer may have come first
+            if origin and origin.folder == folder.resolve():
+                _check_unchanged(folder, origin, model)
+                origin.fingerprint = _replace_model(model, folder)
+            else:
+                _replace_model(model, folder)
     except (OSError, SafetensorError) as error:
         raise ModelError(
             f"Could not write {folder}: "
             f"{getattr(error, 'strerror', None) or error}. A model that was there is unchanged. "
             "Free some space or choose another place."
         ) from None
+
+
+def _check_unchanged(folder: Path, origin: Origin, model: ModelParts) -> None:
+    """An update of an earlier state would undo another writer's. Saving the loaded model as it is only restores it."""
+    is_an_update = model.fingerprint != origin.fingerprint
+    if is_an_update and _stored_fingerprint(folder) not in (origin.fingerprint, None):
+        raise ModelError(
+            f"Another run has changed {folder} since this one opened it, and its change would be lost. "
+            "Nothing was written. Run this again."
+        )
+
+
+def _stored_fingerprint(folder: Path) -> str | None:
+    try:
+        return json.loads((folder / MANIFEST).read_bytes())["fingerprint"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _replace_model(model: ModelParts, folder: Path) -> str:
+    """Returns the new fingerprint."""
+    scratch = folder / _UNFINISHED
+    shutil.rmtree(scratch, ignore_errors=True)  # what a killed run left
+    scratch.mkdir()
+    try:
+        manifest = _write_parts(model, scratch)
+        parts = folder / f"parts-{manifest['fingerprint']}"
+        for name in [*manifest["files"], MANIFEST]:
+            flush_to_disk(scratch / name)
+            (parts / name).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / name).replace(folder / name if name == MANIFEST else parts / name)
     finally:
-        if scratch:
-            shutil.rmtree(scratch, ignore_errors=True)
+        shutil.rmtree(scratch, ignore_errors=True)
     for stale in folder.iterdir():
         if _PARTS.fullmatch(stale.name) and stale != parts:
             shutil.rmtree(stale, ignore_errors=True)
+    return manifest["fingerprint"]
 
 
 def _write_parts(model: ModelParts, folder: Path) -> Json:
@@ -171,7 +206,18 @@ def _too_new(folder: Path, its: str, ours: str) -> ModelError:
 
 def load(path: PathLike) -> ModelParts:
     """Every file is checked against its hash before anything is built from it."""
-    manifest, folder = read_manifest(path), Path(path)
+    folder = expect_path(path, "A model's folder")
+    while True:
+        fingerprint = _stored_fingerprint(folder)
+        try:
+            return _load(folder)
+        except (ModelError, OSError):
+            if _stored_fingerprint(folder) == fingerprint:  # or else a save took the files away meanwhile
+                raise
+
+
+def _load(folder: Path) -> ModelParts:
+    manifest = read_manifest(folder)
     parts = folder / f"parts-{manifest['fingerprint']}"
     for name in manifest["files"]:
         _checked_file(folder, manifest, name)
