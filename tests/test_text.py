@@ -5,8 +5,10 @@ from conftest import TOOTHACHE
 from hypothesis import given
 from hypothesis import strategies as st
 
+import farz
 from farz.data.texts import Texts
 from farz.text import template
+from farz.text.folding import in_normal_form
 from farz.text.masking import mask
 from farz.text.normaliser import latest, normalise
 
@@ -163,3 +165,32 @@ def test_word_spans_point_at_the_text_as_typed():
         ("ضِرْسـي", "ضرسي"),
         ("يؤلمني", "يولمني"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("pasted", "typed"),
+    [
+        ("ألم&nbsp;في&amp;nbsp;الضرس", "ألم في الضرس"),
+        ("&#1593;&#x64A;ني حمراء", "عيني حمراء"),
+        ('<p dir="rtl">ألم<br/>في <b>الض</b>رس</p>', "ألم في الضرس"),
+        ("ألم&lt;br&gt;الضرس", "ألم الضرس"),
+        ("ألم_x000D_\nالضرس\\r\\nمنذ\\tيومين", "ألم الضرس منذ يومين"),
+        ("عمري٢٥سنة وعندي سكرtype2", "عمري 25 سنة وعندي سكر type2"),
+        ("رقمي 050&nbsp;123&nbsp;4567", "رقمي 0501234567"),
+        ("السكر <70 أو >200 a<b or c>d", "السكر 70 أو 200 a b or c d"),
+        ("السؤال\\n-------\\nضرس<br><br>الجواب<br>-------<br>اخلعه", template.join("ضرس", "اخلعه")),
+    ],
+)
+def test_text_from_a_web_form_reads_as_typed(pasted, typed):
+    assert Texts.parse([pasted]).words.lists() == Texts.parse([typed]).words.lists()
+
+
+def test_an_explanation_points_past_the_markup(model):
+    pasted = '<p dir="rtl">ألم&nbsp;&#1590;رس</p>'
+    assert sorted(word.word for word in farz.explain(model, pasted).words) == ["&#1590;رس", "ألم"]
+
+
+def test_a_long_text_is_normalised_as_a_whole_one_would_be():
+    text = "ا\u0654لَمٌّ ﻻ é " * 500
+    for form in ("NFC", "NFKC", "NFKD"):
+        assert in_normal_form(form, text) == unicodedata.normalize(form, text)

@@ -1,7 +1,6 @@
 """The user's labels and their names."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from farz.arrays import Array
 from farz.data.texts import is_missing
 from farz.errors import DataError, unknown_name
 from farz.text.characters import INVISIBLE
-from farz.text.folding import fold
+from farz.text.folding import fold, in_normal_form
 
 Label = str | int
 _INVISIBLE = re.compile(f"[{INVISIBLE}]".replace("\u200b-\u200f", "\u200b\u200e\u200f"))  # joiners spell Persian
@@ -37,7 +36,7 @@ def tidy(value: Any) -> str | None:
 
 @lru_cache(maxsize=4096)
 def _tidy(value: str) -> str | None:
-    text = " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", value)).split())
+    text = " ".join(in_normal_form("NFC", _INVISIBLE.sub("", value)).split())
     number = _INTEGER.fullmatch(text)
     if text.casefold() in _NO_VALUE:
         return None

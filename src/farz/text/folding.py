@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from typing import Literal
 
 from farz.text.characters import ARABIC_MARKS, INVISIBLE
 
@@ -16,22 +17,36 @@ _SAME_LETTER = {"ا": "ٱٲٳ", "ي": "ىیېۍ", "ه": "ةہھەۃ", "ك": "ک�
 # Latin doubles stay (allopurinol), and so does the numeral iii.
 _STRETCH = re.compile(r"([\u0621-\u06d3])\1+|([a-hj-z])\2{2,}|(i)i{3,}")
 _NOT_WORD = re.compile(r"[^\w \n]+|_+")
+_SCRIPT_CHANGE = re.compile("(?<=[\u0621-\u06d3])(?=[0-9a-z])|(?<=[0-9a-z])(?=[\u0621-\u06d3])")
+_PIECE = re.compile(r".{0,999}(?:\s|\Z)|.{1000}", re.DOTALL)
+_LONGEST_PIECE = 1000
+
+
+def in_normal_form(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
+    """Python sorts a run of diacritics in quadratic time, so a long text goes piece by piece, cut at spaces."""
+    pieces = [text] if len(text) <= _LONGEST_PIECE else _PIECE.findall(text)
+    return "".join(unicodedata.normalize(form, piece) for piece in pieces)
 
 
 def strip_decoration(text: str) -> str:
     """Remove diacritics and invisible characters, but keep the spelling, which a pretrained tokenizer relies on."""
-    return _DECORATION.sub("", unicodedata.normalize("NFKC", _SPACING_MARKS.sub("", text)))
+    return _DECORATION.sub("", in_normal_form("NFKC", _SPACING_MARKS.sub("", text)))
 
 
 def fold(text: str) -> str:
     """Bring every spelling of a word to one form. Spaces and line feeds stay; punctuation becomes a space."""
     # Decomposing takes the hamza and the madda off their seats, so they go with the diacritics.
-    text = unicodedata.normalize("NFKD", _SPACING_MARKS.sub("", text)).casefold()
+    text = in_normal_form("NFKD", _SPACING_MARKS.sub("", text)).casefold()
     text = _ACCENTS_AND_DECORATION.sub("", text)
     for letter, variants in _SAME_LETTER.items():
         for variant in variants:
             text = text.replace(variant, letter)
     return _NOT_WORD.sub(" ", _STRETCH.sub(_one_letter, text))
+
+
+def fold_and_part(text: str) -> str:
+    """`fold`, with a space wherever an Arabic word is glued to digits or to a Latin one, as in "عمري25سنة"."""
+    return _SCRIPT_CHANGE.sub(" ", fold(text))
 
 
 def _one_letter(stretch: re.Match[str]) -> str:

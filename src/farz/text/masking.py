@@ -3,6 +3,7 @@
 import re
 
 from farz.text.characters import DIGITS, INVISIBLE
+from farz.text.markup import unescaped, without_tags
 from farz.text.phones import phone_spans
 
 _SEVEN_DIGITS = re.compile(rf"[{DIGITS}](?:[ \u00a0().\-\u2010-\u2014{INVISIBLE}]{{0,3}}[{DIGITS}]){{6,}}")
@@ -25,6 +26,7 @@ def mask(text: str, keep_length: bool = False) -> str:
 
     With `keep_length` they become spaces instead, so that every other character keeps its position.
     """
+    text = unescaped(text, keep_length)  # or else "050&nbsp;123&nbsp;4567" would pass
     if "@" in text:
         text = _hide(_SPACED_EMAIL, "[email]", _hide(_EMAIL, "[email]", text, keep_length), keep_length)
     if _LINK_HINT.search(text):
@@ -34,6 +36,10 @@ def mask(text: str, keep_length: bool = False) -> str:
         pieces += [text[position:start], " " * (end - start) if keep_length else "[phone]"]
         position = end
     return "".join(pieces) + text[position:]
+
+
+def mask_without_tags(text: str, keep_length: bool = False) -> str:
+    return mask(without_tags(text, keep_length), keep_length)
 
 
 def mask_version_1(text: str, keep_length: bool = False) -> str:

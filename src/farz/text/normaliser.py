@@ -13,8 +13,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from farz.text.characters import ARABIC_MARKS, INVISIBLE
-from farz.text.folding import fold, strip_decoration
-from farz.text.masking import mask, mask_version_1
+from farz.text.folding import fold, fold_and_part, strip_decoration
+from farz.text.masking import mask_version_1, mask_without_tags
 
 _TYPED_WORD = re.compile(rf"[\w\u0300-\u036f\ufe70-\ufe7f{INVISIBLE}{ARABIC_MARKS}]+")
 
@@ -43,7 +43,7 @@ class Normaliser:
 
 VERSIONS = {
     1: Normaliser(1, mask_version_1, fold, strip_decoration),
-    2: Normaliser(2, mask, fold, strip_decoration),
+    2: Normaliser(2, mask_without_tags, fold_and_part, strip_decoration),
 }
 
 

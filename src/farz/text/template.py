@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from farz.text.characters import INVISIBLE
 from farz.text.folding import fold
+from farz.text.markup import unescaped, without_tags
 
 QUESTION_MARKER = "السؤال\n-------\n"
 ANSWER_MARKER = "\n\nالجواب\n-------\n"
@@ -32,15 +33,17 @@ def _wordless(text: str) -> bool:
 
 def spans(text: str) -> tuple[slice, slice]:
     """Where the question and the answer lie. A marker is its word followed by a rule of dashes."""
-    start, inline = 0, None
+    start, inline, is_first_marker = 0, None, True
+    if "--" in text:
+        text = unescaped(without_tags(text, keep_length=True), keep_length=True)
     for rule in _RULE.finditer(text):
         before = text[max(0, rule.start() - _LONGEST_MARKER) : rule.start()]
         # Only the marker's own line is looked at, so that the cache holds markers and is hit.
         line = before.rstrip(_BLANK).rfind("\n") + 1
         word, distance = _marker(before[line:])
         at = rule.start() - distance
-        if word == _QUESTION and not start and _wordless(text[:at]):
-            start = rule.end()
+        if word == _QUESTION and is_first_marker:
+            start, is_first_marker = rule.end() if _wordless(text[:at]) else 0, False
         elif word == _ANSWER:
             parts = slice(start, at), slice(rule.end(), len(text))
             if _wordless(before[line : len(before) - distance]):
