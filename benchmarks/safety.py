@@ -13,6 +13,7 @@ from common import parser, table
 
 import farz
 from farz.data.loading import load_examples
+from farz.data.roles import Use
 from farz.data.texts import Texts
 from farz.metrics.scores import HEAD_OVER
 
@@ -21,7 +22,7 @@ EMERGENCIES = Path(__file__).with_name("emergencies")
 
 
 def questions(path: Path) -> list[str]:
-    return load_examples(path, labelled=False).texts.questions
+    return load_examples(path, use=Use.PREDICTING).texts.questions
 
 
 def one_by_one(model: farz.Model, texts: Texts) -> list[farz.Prediction]:

@@ -5,6 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+import openpyxl
 import pytest
 from hypothesis import settings
 from synthetic import tiny_bert
@@ -38,6 +39,16 @@ def labels_of(examples):
 def write_csv(path, header, rows, encoding="utf-8", **dialect):
     with open(path, "w", encoding=encoding, newline="") as file:
         csv.writer(file, **dialect).writerows([header, *rows])
+    return path
+
+
+def workbook(path, *sheets):
+    book = openpyxl.Workbook()
+    for number, rows in enumerate(sheets):
+        sheet = book.create_sheet(f"s{number}")
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
     return path
 
 

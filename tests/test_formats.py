@@ -20,6 +20,7 @@ from farz import recipes
 from farz.data.texts import Texts
 from farz.exporting import export
 from farz.knowledge import content
+from farz.knowledge.red_flags.prepared import prepared
 from farz.model.storage.format import FORMAT, RECORDS
 from farz.model.storage.migrations import upgrade_manifest
 from farz.text import normaliser, template
@@ -133,6 +134,7 @@ def test_the_current_format_is_guarded():
 def save_current_format():
     """Between them, the five models hold every kind of representation, head and blend."""
     (target := FORMATS / str(FORMAT)).mkdir(parents=True)
+    prepared()  # the red flags need the whole knowledge
     content.built_in_files = lambda: [content.TABLES / "specialties.csv"]  # the whole knowledge takes megabytes
     sample = pl.read_csv(TRAIN).select("text", label="category").filter(pl.col("label").is_in(["أسنان", "قلب"]))
     few, many = (consultations(sizes, clarity=0.4, answers=True) for sizes in ([25, 15, 5], [130, 60, 15]))

@@ -1,27 +1,39 @@
+import csv
+import gzip
 import json
 
 import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
-from conftest import TEST, TOOTHACHE, TRAIN, labels_of, read_csv, write_csv
+from conftest import TEST, TOOTHACHE, TRAIN, labels_of, read_csv, workbook, write_csv
 
 from farz.data.columns import Columns
 from farz.data.loading import load_examples
+from farz.data.roles import Use
 from farz.errors import DataError
 
 HEADER = ["id", "text", "category"]
 ROWS = [["007", 'ضرسي يؤلمني، "جدا"; منذ\nيومين, تقريبا', "أسنان"], ["008", "حكة في الجلد", "جلدية"]]
 
 
-def workbook(path, *sheets):
-    book = openpyxl.Workbook()
-    for number, rows in enumerate(sheets):
-        sheet = book.create_sheet(f"s{number}")
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
+RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+
+
+def saved(path, content):
+    path.write_bytes(content)
     return path
+
+
+def label_studio_task(row):
+    result = {"type": "choices", "value": {"choices": [row[2]]}}
+    return {"id": 1, "data": {"id": row[0], "text": row[1]}, "annotations": [{"result": [result]}]}
+
+
+def spill_error():
+    cell = openpyxl.cell.Cell(None, value="#SPILL!")
+    cell.data_type = "e"
+    return cell
 
 
 def lines(path):
@@ -40,6 +52,26 @@ SAVED = {
     ),
     "arabic names": lambda at: write_csv(at / "a.csv", ["المعرّف", "السؤال", "التخصص"], ROWS),
     "workbook": lambda at: workbook(at / "a.xlsx", [["ملاحظات"]], [["عنوان"], [], HEADER, ROWS[0], [], ROWS[1]]),
+    "iso 8859-6": lambda at: write_csv(at / "a.csv", HEADER, ROWS, "iso8859-6"),
+    "utf-16 without a mark": lambda at: write_csv(at / "a.csv", HEADER, ROWS, "utf-16-le"),
+    "mac line ends": lambda at: write_csv(at / "a.csv", HEADER, ROWS, lineterminator="\r", quoting=csv.QUOTE_ALL),
+    "gzip": lambda at: saved(at / "a.csv.gz", gzip.compress(write_csv(at / "a", HEADER, ROWS).read_bytes())),
+    "joined exports": lambda at: saved(
+        at / "a.csv",
+        b"".join(write_csv(at / "a", HEADER, [row], "utf-8-sig", quoting=csv.QUOTE_ALL).read_bytes() for row in ROWS),
+    ),
+    "spaces before quotes": lambda at: saved(
+        at / "a.csv", write_csv(at / "a", HEADER, ROWS, quoting=csv.QUOTE_ALL).read_bytes().replace(b'","', b'", "')
+    ),
+    "json array": lambda at: saved(at / "a.json", json.dumps(RECORDS, indent=2).encode("utf-8-sig")),
+    "json wrapper": lambda at: saved(at / "a.json", json.dumps({"count": 2, "results": RECORDS}).encode()),
+    "json from pandas": lambda at: saved(at / "a.json", pd.DataFrame(RECORDS).to_json().encode()),
+    "json lines as .json": lambda at: lines(at / "a.json"),
+    "label studio": lambda at: saved(at / "a.json", json.dumps(list(map(label_studio_task, ROWS))).encode()),
+    "summary sheet": lambda at: workbook(
+        at / "a.xlsx", [["الأسئلة", 2], ["الردود", 0]], [["القسم", "الأسئلة"], ["أسنان", 1]], [HEADER, *ROWS]
+    ),
+    "spilled formula": lambda at: workbook(at / "a.xlsx", [[*HEADER, "x"], [*ROWS[0], spill_error()], ROWS[1]]),
     "json lines": lambda at: lines(at / "a.jsonl"),
     "parquet": lambda at: pl.DataFrame(ROWS, HEADER, orient="row").write_parquet(at / "a.parquet") or at / "a.parquet",
     "pandas": lambda at: pd.DataFrame(ROWS, columns=HEADER),
@@ -63,7 +95,7 @@ def test_unusual_utf8_is_not_mistaken_and_damaged_utf8_is_refused(tmp_path):
     path = write_csv(tmp_path / "a.csv", HEADER, [["1", text := "\u200f".join(TOOTHACHE), "الأسنان"]] * 40)
     assert load_examples(path).texts.questions[0] == text
     path.write_bytes(path.read_bytes() + "2,حكة,جلدية".encode("cp1256"))
-    with pytest.raises(DataError, match="not all UTF-8"):
+    with pytest.raises(DataError, match="--encoding"):
         load_examples(path)
 
 
@@ -111,28 +143,14 @@ def test_a_file_without_a_header_is_not_quoted(tmp_path):
 )
 def test_a_text_that_reads_like_a_column_name_is_still_a_row(tmp_path, content):
     (path := tmp_path / "a.csv").write_text(content, "utf-8")
-    assert load_examples(path, labelled=False).texts.questions == ["ضرس", "استشارة", "جلد"]
-
-
-def test_labels_stay_apart_and_placeholders_are_no_label():
-    cells = ["1", "1.0", "1,000", "250.00", "007", "٣", "#N/A", "NULL"]
-    assert labels_of(load_examples(pl.DataFrame({"text": cells, "label": cells}))) == [
-        "1",
-        "1",
-        "1,000",
-        "250.00",
-        "007",
-        "3",
-        None,
-        None,
-    ]
+    assert load_examples(path, use=Use.PREDICTING).texts.questions == ["ضرس", "استشارة", "جلد"]
 
 
 @pytest.mark.parametrize("ending", ["xlsx", "parquet"])
 def test_odd_json_values_can_be_copied(cli, folder, tmp_path, ending):
     (path := tmp_path / "a.jsonl").write_text('{"text": "a \\ud83d", "x": {"a": 1}}\n{"text": "b", "x": [2]}')
     cli("predict", folder, path, "--out", out := tmp_path / f"out.{ending}", "--keep-columns")
-    assert load_examples(out, labelled=False).texts.questions == ["a ?", "b"]
+    assert load_examples(out, use=Use.PREDICTING).texts.questions == ["a ?", "b"]
 
 
 def test_two_sheets_of_questions_need_a_choice(tmp_path):
@@ -149,7 +167,7 @@ def test_no_row_is_dropped_or_moved(cli, folder, tmp_path):
     assert found == [("0", "أسنان", False), ("1", "", True), ("2", "", True), ("3", "جلدية", False)]
 
 
-@pytest.mark.parametrize("ending", ["csv", "tsv", "xlsx", "jsonl", "parquet"])
+@pytest.mark.parametrize("ending", ["csv", "tsv", "xlsx", "json", "jsonl", "parquet"])
 def test_every_format_holds_the_same_predictions(cli, model, folder, tmp_path, ending):
     cli("predict", folder, TEST, "--out", out := tmp_path / f"out.{ending}", "--keep-columns", "--probabilities")
     back, given = load_examples(out, Columns(label="label", id="id")), load_examples(TEST)

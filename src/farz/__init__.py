@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from farz.data.columns import Columns
     from farz.data.examples import Example
     from farz.data.own_vectors import PrecomputedVectors
+    from farz.data.relabelling import relabel
     from farz.errors import FarzError
     from farz.estimator import FarzClassifier
     from farz.evaluation.evaluate import evaluate
@@ -19,10 +20,11 @@ if TYPE_CHECKING:
     from farz.model.model import Model
     from farz.model.prediction import Prediction
     from farz.recipes.policy import Rules
+    from farz.training.erase import remove
     from farz.training.recalibrate import calibrate
     from farz.training.suggest import suggest
     from farz.training.train import train
-    from farz.training.update import add, remove
+    from farz.training.update import add
 
 __all__ = [
     "Columns",
@@ -40,6 +42,7 @@ __all__ = [
     "evaluate",
     "explain",
     "load",
+    "relabel",
     "remove",
     "suggest",
     "train",
@@ -61,7 +64,8 @@ _MODULES = {
     "evaluate": "evaluation.evaluate",
     "explain": "model.explanation",
     "load": "builtin",
-    "remove": "training.update",
+    "relabel": "data.relabelling",
+    "remove": "training.erase",
     "suggest": "training.suggest",
     "train": "training.train",
 }

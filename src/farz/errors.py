@@ -15,6 +15,17 @@ class DataError(FarzError, ValueError):
     """A table or a text that cannot be used as it is."""
 
 
+class TableError(DataError):
+    """A table that cannot be read as it is. A page can word the cause by `code`, and offer the `choices`."""
+
+    def __init__(self, code: str, message: str, choices: Iterable[str] = (), row: int | None = None) -> None:
+        self.code, self.choices, self.row = code, list(choices), row
+        super().__init__(code, message, self.choices, row)
+
+    def __str__(self) -> str:
+        return self.args[1]
+
+
 class RecipeError(FarzError, ValueError):
     """A recipe or a setting that does not exist or does not make sense."""
 

@@ -1,5 +1,6 @@
 """farz as a scikit-learn classifier."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -63,14 +64,9 @@ class FarzClassifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(y)
         self.classes_, class_of_row = np.unique(y, return_inverse=True)
         labels = [label if isinstance(label, str) else str(tidy(label)) for label in self.classes_.tolist()]
-        examples = Examples(
-            "X",
-            texts,
-            ids=[*range(len(y))],
-            labels=[(labels[number],) for number in class_of_row],
-            label_names=[None] * len(y),
-            groups=[None] * len(y) if groups is None else [tidy(group) for group in groups],
-        )
+        examples = Examples.numbered("X", texts, [(labels[number],) for number in class_of_row])
+        if groups is not None:
+            examples = replace(examples, groups=[tidy(group) for group in groups])
         self.model_ = train(examples, **self.get_params(deep=False))
         # The model orders its classes in its own way, and lacks any class whose texts have no words.
         number_of = {label: number for number, label in enumerate(labels)}

@@ -6,7 +6,8 @@ import numpy as np
 
 from farz.components.capabilities import SupportsOnnx
 from farz.data.columns import Columns
-from farz.data.loading import Data, load_examples
+from farz.data.loading import Data
+from farz.data.roles import Use
 from farz.data.targets import Labelled
 from farz.data.texts import Texts
 from farz.errors import ModelError
@@ -40,7 +41,9 @@ def export(model: Model, int8: bool = False, check: Data = None, columns: Column
         raise ModelError(
             "int8 changes the scores a little, so it must be checked. Give labelled rows with --check DATA."
         )
-    labelled = None if check is None else Labelled.for_scoring(load_examples(check, columns), model.classes)
+    labelled = (
+        None if check is None else Labelled.for_scoring(model.load_rows(check, columns, Use.SCORING), model.classes)
+    )
 
     branches = [
         replace(branch, representation=branch.representation.to_onnx(_SAMPLES, int8))

@@ -23,8 +23,9 @@ from farz.data.texts import Texts
 from farz.errors import ComponentError
 from farz.model.explanation import explain
 from farz.model.model import Model
+from farz.training.erase import remove
 from farz.training.train import train
-from farz.training.update import add, remove
+from farz.training.update import add
 
 MADE_UP_WORDS = ["".join(letters) for letters in permutations("بتجدرس", 3)]
 """The words of the made-up rows that the checks train on."""

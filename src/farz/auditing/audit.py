@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from pathlib import Path
 
 from farz.auditing.advice import next_recipe_text, propose_changes
@@ -12,8 +11,9 @@ from farz.auditing.summary import summarise
 from farz.builtin import load
 from farz.data import writing
 from farz.data.columns import Columns
-from farz.data.loading import Data, load_examples
+from farz.data.loading import Data
 from farz.data.own_vectors import OwnVectors
+from farz.data.roles import Use
 from farz.errors import FarzError, require
 from farz.model.model import Model
 from farz.settings import PathLike, expect_path
@@ -54,7 +54,7 @@ def audit(
     paths = {name: expect_path(path, name) for name, path in named.items() if path is not None}
     _check_outputs(paths, data)
     model, other = _as_model(model), None if against is None else _as_model(against)
-    examples = load_examples(data, columns)
+    examples = model.load_rows(data, columns, Use.SCORING)
     model = model.given_vectors(vectors, examples.texts)
     all_findings, audited = find_all(model, examples, question_only, not no_text, other)
     result = Audit(
@@ -90,8 +90,7 @@ def _check_outputs(paths: dict[str, Path], data: Data) -> None:
             raise FarzError(f"The report is a web page. End {paths['out'].name} with .html.")
     if "suspects" in paths:
         writing.check_ending(paths["suspects"])
-    if isinstance(data, str | os.PathLike):
-        writing.protect_input(Path(data), *paths.values())
+    writing.protect_inputs(data if isinstance(data, list) else [data], paths.values())
 
 
 def _free_recipe_path(report: Path, recipe_text: str) -> Path:
@@ -110,4 +109,9 @@ def _write_suspects(path: Path, result: Audit, with_names: bool) -> None:
     header += ["label_probability", "suggested_probability"]
     if result.quotes_text:
         header.append("text")
-    writing.write_table(path, header, ([suspect[name] for name in header] for suspect in result.suspected_labels))
+    # `relabel` takes the column `label` for the truth, so it has all of a row's labels.
+    rows = (
+        {**suspect, "label": [suspect.label, *suspect.other_labels]} if suspect.other_labels else suspect
+        for suspect in result.suspected_labels
+    )
+    writing.write_table(path, header, ([row[name] for name in header] for row in rows))

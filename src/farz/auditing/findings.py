@@ -121,6 +121,7 @@ def _suspected_labels(audited: AuditedRows, quoting: bool) -> list[SuspectedLabe
             suggested_name=classes.names[likeliest[row]],
             label_probability=round(float(probabilities[row, y[row]]), 6),
             suggested_probability=round(float(probabilities[row, likeliest[row]]), 4),
+            other_labels=[classes.labels[at] for at in classes.positions(audited.examples.labels[row][1:])],
             text=quote(audited.examples.texts, row) if quoting else None,
         )
         for row in rows[np.argsort(log_ratio, kind="stable")[:_MAX_SUSPECTS]]

@@ -69,6 +69,8 @@ class SuspectedLabel(Record):
     suggested_name: str | None
     label_probability: float
     suggested_probability: float
+    other_labels: list[Label]
+    """Where the row has several."""
     text: str | None = field(default=None, metadata=OMIT_IF_NONE)
 
 

@@ -13,9 +13,10 @@ from farz.data.targets import Labelled
 from farz.data.texts import Texts
 from farz.errors import DataError
 from farz.model.cases import Cases
+from farz.model.context import ContextEvidence
 from farz.model.decisions import NO_CLASS, Decisions
 from farz.model.model import Model
-from farz.model.views import ANSWERED
+from farz.model.views import rows_by_view
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,10 @@ def score_rows(model: Model, examples: Examples, question_only: bool) -> Audited
 
     pieces = []
     without_retrieval, out_of_scope = np.full(n_rows, NO_CLASS), np.zeros((n_rows, len(guard_inputs)))
-    for view, all_held_out in model.held_out.items():
-        places = index_of(case_keys, all_held_out.keys)
-        rows = np.flatnonzero(is_learned & (places >= 0) & (texts.has_answer == (view == ANSWERED)))
-        held_out = all_held_out.take(places[rows])
+    for view, in_view in rows_by_view(texts, model.views, ContextEvidence.of(model.context, texts)).items():
+        places = index_of(case_keys, model.held_out[view].keys)
+        rows = in_view[(is_learned & (places >= 0))[in_view]]
+        held_out = model.held_out[view].take(places[rows])
         pieces.append((rows, model.decide_in(view, held_out.logits_of(n_classes), held_out.out_of_scope)))
         without_retrieval[rows], out_of_scope[rows] = held_out.predicted_without_retrieval, held_out.out_of_scope
     n_held_out = sum(len(rows) for rows, _ in pieces)

@@ -9,8 +9,9 @@ from farz.cli import options
 from farz.cli.output import first_few, number, percent, say, say_json, say_table, title
 from farz.data import checks
 from farz.data.loading import load_examples
+from farz.data.roles import Use
 from farz.errors import unknown_name
-from farz.evaluation.results import Evaluation, ReviewScores
+from farz.evaluation.results import DepartmentScores, Evaluation, ReviewScores
 from farz.knowledge.content import read_content
 from farz.knowledge.red_flags.definitions import built_in, read_wordings
 from farz.metrics.scores import HEAD_OVER, TAIL_UNDER
@@ -22,8 +23,8 @@ _SHOWN_CONFLICTS = 10
 
 def check(args: Namespace) -> None:
     columns = options.columns(args)
-    test = args.test and load_examples(args.test, columns, labelled=False)
-    result = checks.check(load_examples(args.data, columns), test)
+    examples = load_examples(args.data, columns, Use.LEARNING)
+    result = checks.check(examples, args.test and load_examples(args.test, columns.where_present(), Use.PREDICTING))
     (say_json if args.json else _say_check)(result)
 
 
@@ -43,6 +44,9 @@ def _say_check(result: checks.DataCheck) -> None:
         "",
         f"Empty rows (skipped in training): {result.rows_without_text} without text, "
         f"{result.rows_without_label} without a label",
+        f"Later rows with the same id and text: {result.correcting_rows} correct a label, "
+        f"{result.identical_rows} repeat it",
+        f"Rows with several labels: {result.rows_with_several_labels}",
         f"Repeated questions (kept within one fold): {result.repeated_rows}",
         f"Questions with conflicting labels: {len(result.conflicts)}",
         *(f"  ids {first_few(rows.ids)}: {first_few(rows.labels)}" for rows in result.conflicts[:_SHOWN_CONFLICTS]),
@@ -65,6 +69,8 @@ def evaluate(args: Namespace) -> None:
         return
     _say_scores(result)
     _say_review(result)
+    if result.departments:
+        _say_departments(result.departments)
     _say_classes(result)
 
 
@@ -107,6 +113,21 @@ def _say_review(result: Evaluation) -> None:
             (*(f"{point.precision:.2f}" for point in scores.precision_by_share), name)
             for name, scores in subsets.items()
             if scores.precision_by_share
+        ],
+    )
+
+
+def _say_departments(scores: DepartmentScores) -> None:
+    say(
+        "",
+        f"By department: macro-F1 {scores.macro_f1:.3f}, accuracy {scores.accuracy:.3f}, "
+        f"automatic decisions right {percent(scores.automatic_precision)}",
+    )
+    say_table(
+        ["rows", "precision", "recall", "F1", "department"],
+        [
+            (score.rows, *map(number, (score.precision, score.recall, score.f1)), score.department)
+            for score in scores.per_department
         ],
     )
 

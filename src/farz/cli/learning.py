@@ -13,7 +13,7 @@ from farz.errors import FarzError, TrainingError
 from farz.model.model import Model
 from farz.model.record import HeldOutScores, UpdateRecord
 from farz.model.storage.folder import check_target
-from farz.model.views import ANSWERED, QUESTION
+from farz.model.views import ANSWERED, QUESTION, without_context
 from farz.recipes import parse_setting
 from farz.training.recalibrate import ROWS_TO_CALIBRATE_A_CLASS
 from farz.workers import is_first_process
@@ -22,7 +22,8 @@ log = logging.getLogger(__name__)
 
 
 def _view_name(view: str) -> str:
-    return "answered texts" if view == ANSWERED else "bare questions"
+    plain = without_context(view)
+    return ("answered texts" if plain == ANSWERED else "bare questions") + view.removeprefix(plain)
 
 
 def _say_scores(scores_by_view: dict[str, HeldOutScores]) -> None:
@@ -74,7 +75,7 @@ def train(args: Namespace) -> None:
     checkpoints = out.with_name(f".{out.name}.farz-checkpoints")
     try:
         model = farz.train(
-            args.data,
+            args.data or None,
             args.recipe,
             classes=args.classes,
             knowledge=args.knowledge,
@@ -106,7 +107,7 @@ def train(args: Namespace) -> None:
         say_json(model.training)
         return
     without_rows = [model.classes.title(position) for position, size in enumerate(model.sizes) if not size]
-    if args.data is None:
+    if not args.data:
         say(f"Made a model of {len(without_rows)} classes from their names: {first_few(without_rows)}")
         return
     mix = "" if model.policy.priors == "train" else ", reweighted to the stated class mix"
@@ -146,7 +147,7 @@ def remove(args: Namespace) -> None:
     _save(model, args)
     update = model.training["updates"][-1]
     say(
-        f"Removed {update['removed']} cases from the retrieval memory; {update['not_found']} rows matched none.",
+        f"Removed {update['removed']} cases; {update['not_found']} rows matched none.",
         "The weights that training learned from them remain. To forget them wholly, train again without them.",
     )
 

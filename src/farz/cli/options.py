@@ -3,13 +3,23 @@
 from argparse import Namespace
 
 from farz.builtin import load
-from farz.data.columns import Columns
+from farz.data.columns import ROLES, Columns
+from farz.errors import FarzError
 from farz.model.model import Model
 
 
 def columns(args: Namespace) -> Columns:
-    roles = ("text", "answer", "label", "id", "group")
-    return Columns(**{role: getattr(args, f"{role}_column", None) for role in roles}, sheet=args.sheet)
+    names = {role: getattr(args, f"{role}_column", None) for role in ROLES}
+    return Columns(**names, sheet=args.sheet, encoding=args.encoding, header_row=args.header_row)
+
+
+def pairs(items: list[str] | None, option: str) -> dict[str, str]:
+    """The values of an option that takes NAME=VALUE."""
+    values: dict[str, str] = {}
+    for name, sign, value in (item.partition("=") for item in items or ()):
+        if not sign or values.setdefault(name.strip(), value) != value:
+            raise FarzError(f"{option} takes NAME=VALUE, with each NAME once.")
+    return values
 
 
 def model_with_policy(args: Namespace) -> Model:

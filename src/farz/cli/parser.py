@@ -1,11 +1,13 @@
 """The commands and their options. Nothing heavy is imported here, so that --help is quick."""
 
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from pathlib import Path
+from typing import Any
 
 from farz import __version__
 
-_TABLE = "a table: .csv, .tsv, .xlsx, .jsonl or .parquet"
+_TABLE = "a table: .csv, .tsv, .xlsx, .json, .jsonl, .parquet or fastText's lines"
+_GROUP = "the patient: its rows stay in one fold, and can be erased together"
 
 
 def _count(text: str) -> int:
@@ -14,13 +16,37 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _columns(parser: ArgumentParser, group: bool = False) -> None:
-    columns = parser.add_argument_group("columns (the usual names are found without these)")
-    for role in ("text", "answer", "label", "id"):
-        columns.add_argument(f"--{role}-column", metavar="NAME")
+class _Once(Action):
+    """argparse would keep the last of a repeated option, and drop the others without a word."""
+
+    def __call__(self, parser: ArgumentParser, namespace: Namespace, value: Any, option: str | None = None) -> None:
+        if getattr(namespace, self.dest) not in (None, value):
+            parser.error(f"{option} is given twice, and takes one value")
+        setattr(namespace, self.dest, value)
+
+
+def _columns(parser: ArgumentParser, group: str | None = None) -> None:
+    columns = parser.add_argument_group("columns (the model's own and the usual names are found without these)")
+    repeatable = {
+        "text": "repeat it to join a title and a body",
+        "answer": "the doctor's answer",
+        "label": "repeat it if several columns give classes",
+        "context": "an age, a sex or another number or category; repeat it for each",
+    }
+    for role, about in repeatable.items():
+        columns.add_argument(f"--{role}-column", action="append", metavar="NAME", help=about)
+    columns.add_argument("--id-column", action=_Once, metavar="NAME")
     if group:
-        columns.add_argument("--group-column", metavar="NAME", help="keeps the rows of one patient in one fold")
-    columns.add_argument("--sheet", metavar="NAME", help="the sheet to read, in a workbook with several tables")
+        columns.add_argument("--group-column", action=_Once, metavar="NAME", help=group)
+    columns.add_argument(
+        "--sheet", action=_Once, metavar="NAME", help="the sheet to read, in a workbook with several tables"
+    )
+    columns.add_argument("--header-row", type=_count, metavar="N", help="the row of column names, from 1")
+    columns.add_argument("--encoding", metavar="NAME", help="a text file's encoding, such as cp1256")
+
+
+def _context(parser: ArgumentParser) -> None:
+    parser.add_argument("--context", action="append", metavar="NAME=VALUE", help="for --text, such as age=3")
 
 
 def _policy(parser: ArgumentParser) -> None:
@@ -32,6 +58,7 @@ def _policy(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--rules",
+        action=_Once,
         type=Path,
         metavar="FILE.toml",
         help="what always goes to a person, and departments; adds to the stored rules",
@@ -55,7 +82,9 @@ def _cluster(parser: ArgumentParser) -> None:
 
 
 def _descriptions(parser: ArgumentParser) -> None:
-    parser.add_argument("--descriptions", type=Path, metavar="FILE", help="a table of labels and their keywords")
+    parser.add_argument(
+        "--descriptions", action=_Once, type=Path, metavar="FILE", help="a table of labels and their keywords"
+    )
 
 
 def _cases(parser: ArgumentParser) -> None:
@@ -74,7 +103,7 @@ def _training(parser: ArgumentParser) -> None:
     parser.add_argument("--time-budget", metavar="45m", help="fit the fine-tuning into this time")
     _descriptions(parser)
     _cluster(parser)
-    _columns(parser, group=True)
+    _columns(parser, group=_GROUP)
 
 
 def build() -> ArgumentParser:
@@ -88,22 +117,24 @@ def build() -> ArgumentParser:
         parser = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
         parser.set_defaults(module=module)
         for argument in arguments:
-            about, plain = "a model folder, or builtin" if argument == "model" else _TABLE, argument.rstrip("?")
-            parser.add_argument(
-                plain, metavar=plain.upper(), type=Path, nargs="?" if plain != argument else None, help=about
-            )
+            about, plain = "a model folder, or builtin" if argument == "model" else _TABLE, argument.rstrip("?*+")
+            count = argument.removeprefix(plain) or None
+            parser.add_argument(plain, metavar=plain.upper(), type=Path, nargs=count, help=about)
         if json:
             parser.add_argument("--json", action="store_true", help="print JSON")
         return parser
 
-    parser = command("check", "inspecting", "show what is in a file and what is wrong with it", "data", json=True)
-    parser.add_argument("--test", type=Path, metavar="FILE", help="count the questions that this file shares with DATA")
-    _columns(parser)
+    parser = command("check", "inspecting", "show what is in a file and what is wrong with it", "data+", json=True)
+    parser.add_argument(
+        "--test", action=_Once, type=Path, metavar="FILE", help="count the questions that this file shares with DATA"
+    )
+    _columns(parser, group=_GROUP)
 
-    parser = command("train", "learning", "fit a model and print its cross-validated scores", "data?", json=True)
+    parser = command("train", "learning", "fit a model and print its cross-validated scores", "data*", json=True)
     _new_model(parser, "MODEL")
     parser.add_argument(
         "--classes",
+        action=_Once,
         type=Path,
         metavar="FILE",
         help="labels and any descriptions, for classes with no rows; needs no DATA",
@@ -118,17 +149,20 @@ def build() -> ArgumentParser:
     )
     parser.add_argument("--recipe", default="fast", metavar="NAME|FILE.toml", help="see `farz recipes` (default: fast)")
     parser.add_argument("--encoder", metavar="HUB_ID|DIR", help="replace every encoder of the recipe")
-    parser.add_argument("--dev", type=Path, metavar="FILE", help="validate on this file instead of folds")
+    parser.add_argument("--dev", action=_Once, type=Path, metavar="FILE", help="validate on this file instead of folds")
     _policy(parser)
     _red_flags(parser)
     _training(parser)
 
     parser = command("predict", "predicting", "classify a file or one text", "model", "data?", json=True)
     parser.add_argument("--text", help="one text, instead of DATA")
+    _context(parser)
     parser.add_argument("--out", type=Path, metavar="FILE", help="the table to write; its ending sets the format")
     parser.add_argument("--submission", action="store_true", help="write AbjadMed's Id,Predicted")
     parser.add_argument("--probabilities", action="store_true", help="add every class's probability")
-    parser.add_argument("--keep-columns", action="store_true", help="copy the input's columns, text included")
+    parser.add_argument(
+        "--keep-columns", action="store_true", help="keep the input's columns; a workbook stays as it was"
+    )
     _policy(parser)
     _cluster(parser)
     _columns(parser)
@@ -142,6 +176,7 @@ def build() -> ArgumentParser:
         "explain", "predicting", "show the words, the concepts and the cases behind a prediction", "model", json=True
     )
     parser.add_argument("--text", required=True)
+    _context(parser)
     _cases(parser)
 
     parser = command("suggest", "predicting", "pick the rows that are most worth labelling next", "model", "data")
@@ -153,10 +188,26 @@ def build() -> ArgumentParser:
     parser = command("add", "learning", "take in new cases and classes without retraining", "model", "data")
     _new_model(parser)
     _descriptions(parser)
-    _columns(parser, group=True)
+    _columns(parser, group=_GROUP)
 
-    parser = command("remove", "learning", "take cases out of the retrieval memory", "model", "data")
+    parser = command("remove", "learning", "erase cases by their text, their id or their patient", "model", "data")
     _new_model(parser)
+    _columns(parser, group="erase every case of each of these patients")
+
+    parser = command(
+        "relabel", "relabelling", "copy a table with corrected labels or renamed classes", "data", json=True
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the table to write")
+    parser.add_argument(
+        "--corrections",
+        action=_Once,
+        type=Path,
+        metavar="FILE",
+        help="ids and their right labels, such as an audit's suspects",
+    )
+    parser.add_argument(
+        "--rename", action="append", metavar="OLD=NEW", help="rename a class, or merge it into another; repeatable"
+    )
     _columns(parser)
 
     parser = command(
@@ -183,7 +234,9 @@ def build() -> ArgumentParser:
     parser = command("compare", "comparing", "run recipes side by side on the same splits", "data", json=True)
     parser.add_argument("--recipes", default="", metavar="A,B,...", help="names or .toml files; `all` for every one")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="results; run again to carry on")
-    parser.add_argument("--test", type=Path, metavar="FILE", help="score on this file instead of a fifth of DATA")
+    parser.add_argument(
+        "--test", action=_Once, type=Path, metavar="FILE", help="score on this file instead of a fifth of DATA"
+    )
     parser.add_argument("--seeds", type=_count, default=1, metavar="N", help="train each recipe N times")
     parser.add_argument(
         "--encoder", action="append", default=[], metavar="HUB_ID|DIR", help="repeat it to compare encoders"

@@ -42,41 +42,56 @@ def predict(args: Namespace) -> None:
         return
     if args.out or args.submission:
         raise FarzError("--text prints its result. To write a file, give a table as DATA.")
-    (prediction,) = options.model_with_policy(args).predict([args.text], probabilities=args.probabilities)
+    model, context = options.model_with_policy(args), options.pairs(args.context, "--context")
+    (prediction,) = model.predict([args.text], probabilities=args.probabilities, context=context)
     (say_json if args.json else _say_prediction)(prediction.to_dict())
 
 
 def _predict_file(args: Namespace) -> None:
-    from farz.data.writing import protect_input
+    from farz.data import writing
+    from farz.data.reading import open_table
+    from farz.data.roles import Use, find_roles
     from farz.model.tables import classify_table
 
     if args.out is None:
         raise FarzError("Say where the predictions go, such as --out predictions.csv.")
     if args.submission and (args.probabilities or args.keep_columns):
         raise FarzError("A submission has two columns only. Leave out --probabilities and --keep-columns.")
-    protect_input(args.data, args.out)
+    if args.context:
+        raise FarzError("--context is for --text. For a file, name the column with --context-column.")
+    writing.check_ending(args.out)
+    writing.protect_inputs([args.data], [args.out])
     model = options.model_with_policy(args)
+    columns = model.input_columns(options.columns(args))
+    table = open_table(args.data, columns)
     with connect(args.cluster) as workers:
         counts = classify_table(
             model,
-            args.data,
+            table,
+            find_roles(table, columns, Use.PREDICTING),
             args.out,
-            options.columns(args),
             submission=args.submission,
             probabilities=args.probabilities,
-            keep_columns=args.keep_columns,
+            keep_columns_of=args.data if args.keep_columns else None,
             mapper=partial(workers.map, heavy=model.recipe.is_heavy),
         )
-    log.info("Wrote %s rows to %s; %s need review.", f"{counts['rows']:,}", args.out, f"{counts['review']:,}")
-    if counts["urgent"]:
+    counts.read.tell()
+    log.info("Wrote %s rows to %s; %s need review.", f"{counts.rows:,}", args.out, f"{counts.review:,}")
+    if counts.urgent:
         what = "A submission does not mark them" if args.submission else "The column urgent marks them"
-        log.warning("%s of the rows may describe an emergency. %s.", f"{counts['urgent']:,}", what)
+        log.warning("%s of the rows may describe an emergency. %s.", f"{counts.urgent:,}", what)
     if args.json:
         say_json(counts)
 
 
 def explain(args: Namespace) -> None:
-    explanation = farz.explain(farz.load(args.model), args.text, args.cases, columns=options.columns(args))
+    explanation = farz.explain(
+        farz.load(args.model),
+        args.text,
+        args.cases,
+        columns=options.columns(args),
+        context=options.pairs(args.context, "--context"),
+    )
     if args.json:
         say_json(explanation)
         return
@@ -118,7 +133,7 @@ def suggest(args: Namespace) -> None:
     from farz.training.suggest import FIELDS
 
     writing.check_ending(args.out)
-    writing.protect_input(args.data, args.out)
+    writing.protect_inputs([args.data], [args.out])
     if args.out.is_file() and not args.force:
         raise FarzError(f"{args.out} exists, and may hold someone's labels. Choose another --out, or pass --force.")
     suggestions = farz.suggest(farz.load(args.model), args.data, args.rows, columns=options.columns(args))

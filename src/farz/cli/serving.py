@@ -7,7 +7,7 @@ from argparse import Namespace
 from contextlib import suppress
 
 from farz.cli import options
-from farz.data.loading import load_examples
+from farz.data.roles import Use
 from farz.errors import FarzError, require
 from farz.model.explanation import CaseTexts
 
@@ -30,9 +30,7 @@ def serve(args: Namespace) -> None:
     model = options.model_with_policy(args)
     cases = None
     if args.cases:
-        cases = CaseTexts.of(
-            model, load_examples(args.cases, model.input_columns(options.columns(args)), labelled=False)
-        )
+        cases = CaseTexts.of(model, model.load_rows(args.cases, options.columns(args), Use.PREDICTING))
     queue = ReviewQueue(args.review_db) if args.review_db else None
     app = create_app(
         model,

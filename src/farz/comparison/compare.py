@@ -5,7 +5,6 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +16,11 @@ from farz.comparison.runs import FailedRun, Run, outside_run, run_all
 from farz.comparison.trial import Trial
 from farz.data.columns import Columns
 from farz.data.in_memory import is_table
-from farz.data.loading import Data, load_examples, load_predictions
+from farz.data.loading import Data, load_examples
 from farz.data.own_vectors import OwnVectors
+from farz.data.roles import Use
+from farz.data.side_tables import load_predictions
+from farz.data.targets import classes_of
 from farz.errors import FarzError, RecipeError, TrainingError
 from farz.files import scratch_folder
 from farz.recipes import RecipeLike
@@ -76,8 +78,10 @@ def compare(
     lineup = line_up(recipes, encoder, settings, ablation, with_own_vectors=vectors is not None)
     if shared_names := outside_tables.keys() & {recipe.name for recipe in lineup.recipes}:
         raise RecipeError(f"{shared_names.pop()!r} names both a recipe and some predictions. Rename the predictions.")
-    examples = load_examples(data, columns)
-    test_examples = None if test is None else load_examples(test, replace(columns, group=None))
+    examples = load_examples(data, columns, Use.LEARNING)
+    test_examples = (
+        None if test is None else load_examples(test, columns.where_present(), Use.SCORING, classes_of(examples))
+    )
 
     runs: dict[str, list[Run | FailedRun]] = defaultdict(list)
     with scratch_folder() if out is None else nullcontext(expect_path(out, "out")) as folder:

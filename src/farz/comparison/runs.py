@@ -164,7 +164,7 @@ def outside_run(trial: Trial, label_of_id: Mapping[str, str | None], source: str
         raise DataError(
             f"{source} has no prediction for {len(missing)} test rows, such as id {missing[0]}. It needs one for each."
         )
-    predicted = classes.positions(label_of_id[id] for id in ids)
+    predicted = np.array([-1 if label_of_id[id] is None else classes.find_any_spelling(label_of_id[id]) for id in ids])
     if predicted.max() < 0:
         raise DataError(
             f"No label in {source} is one of the data's, such as {classes.labels[0]!r}. Use the same labels."

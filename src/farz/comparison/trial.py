@@ -10,8 +10,9 @@ import numpy as np
 from farz.data.examples import Examples
 from farz.data.folds import assign_folds, target_groups
 from farz.data.labels import Classes
-from farz.data.loading import Data, load_per_class
+from farz.data.loading import Data
 from farz.data.own_vectors import OwnVectors, VectorSource, vector_source
+from farz.data.side_tables import load_per_class
 from farz.data.targets import Labelled
 from farz.errors import DataError
 from farz.training.priors import is_named_mix

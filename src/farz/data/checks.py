@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from farz.data.account import Account
+from farz.data.corrections import apply_corrections
 from farz.data.examples import Examples, Id
 from farz.data.labels import Label, near_identical
 from farz.data.targets import Labelled
@@ -48,6 +50,11 @@ class DataCheck(Record):
     usable_rows: int
     rows_without_text: int
     rows_without_label: int
+    correcting_rows: int
+    """Those that give an earlier row with the same id and text another label."""
+    identical_rows: int
+    """Those that give it the same label."""
+    rows_with_several_labels: int
     answered_share: float
     median_words: int
     bands: dict[str, BandSize]
@@ -57,11 +64,13 @@ class DataCheck(Record):
     conflicts: list[Repeat]
     similar_labels: list[list[Label]]
     repeated_ids: list[Id]
+    read: list[Account]
     test: Overlap | None = field(default=None, metadata=OMIT_IF_NONE)
 
 
 def check(examples: Examples, test: Examples | None = None) -> DataCheck:
-    usable, skipped = examples.usable()
+    corrected = apply_corrections(examples)
+    usable, skipped = corrected.examples.usable()
     labelled = Labelled.of(usable)
     classes, sizes = labelled.classes, labelled.class_sizes
     band_of_class = bands(sizes)
@@ -71,6 +80,9 @@ def check(examples: Examples, test: Examples | None = None) -> DataCheck:
         usable_rows=len(usable),
         rows_without_text=skipped["without_text"],
         rows_without_label=skipped["without_label"],
+        correcting_rows=corrected.n_changed,
+        identical_rows=corrected.n_repeated,
+        rows_with_several_labels=sum(len(labels) > 1 for labels in usable.labels),
         answered_share=float(usable.texts.has_answer.mean()),
         median_words=int(np.median(usable.texts.word_counts)),
         bands={
@@ -84,7 +96,8 @@ def check(examples: Examples, test: Examples | None = None) -> DataCheck:
         repeated_rows=sum(len(repeat.ids) - 1 for repeat in repeats),
         repeats=repeats,
         conflicts=conflicts,
-        similar_labels=near_identical(classes.labels),
+        similar_labels=[*map(list[Label], examples.label_spellings), *near_identical(classes.labels)],
+        read=examples.accounts,
         repeated_ids=[id for id, count in Counter(examples.ids).items() if count > 1 and id is not None],
         test=None if test is None else _overlap(usable, test),
     )

@@ -1,60 +1,58 @@
-"""Which column holds the text, the answer, the label and the id."""
+"""What a user says about a table's columns, and which columns of a header that makes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import codecs
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any
 
+from farz.data.column_names import LESS_USUAL, USUAL, context_key, name_key
 from farz.errors import DataError
-from farz.text.folding import fold
 
-_LONGEST_NAME = 200
-"""A longer cell is a patient's text, and not worth normalising as a possible column name."""
-
-
-def _key(name: Any) -> str:
-    """A column's name without case, spacing, decoration or the Arabic article."""
-    return "".join(word.removeprefix("ال") for word in fold("" if name is None else str(name)).split())
-
-
-_USUAL = {
-    role: {_key(name) for name in names.split(",")}
-    for role, names in {
-        "text": "text,texts,question,questions,question text,query,message,sentence,consultation,content,complaint,"
-        "النص,السؤال,نص السؤال,سؤال المريض,الأسئلة,الاستشارة,الاستفسار,الشكوى,الرسالة,متن",
-        "answer": "answer,answers,answer text,reply,response,doctor answer,"
-        "الجواب,الإجابة,الرد,نص الجواب,نص الإجابة,رد الطبيب,جواب الطبيب,إجابة الطبيب,پاسخ",
-        "label": "label,labels,label id,target,التسمية,الوسم",
-        "category": "category,class,specialty,speciality,department,intent,topic,"
-        "التخصص,الاختصاص,التصنيف,الفئة,الصنف,القسم",
-        "id": "id,question id,case id,row id,المعرف,الرقم,رقم السؤال,رقم الحالة",
-    }.items()
-}
+ROLES = ("text", "answer", "label", "id", "group", "context")
+REPEATABLE_ROLES = ("text", "answer", "label", "context")
+Names = str | Sequence[str] | None
+Positions = dict[str, list[int]]
+"""By role, where its columns are in a header."""
 
 
 @dataclass(frozen=True)
 class Columns:
-    """The names of a table's columns. Where one is None, the usual names are looked for.
+    """The names of a table's columns. Where one is None, the model's own and then the usual names are looked for.
 
     Args:
-        text: The column of questions.
-        answer: The column of doctors' answers.
-        label: The column of classes.
+        text: The column of questions, or several, such as a title and a body, which are joined in that order.
+        answer: The column of doctors' answers, or several.
+        label: The column of classes, or several, each of which may give a row a class.
         id: The column of ids, which come back in predictions and reports.
         group: A column, such as a patient's number, whose equal values must stay in one fold.
         sheet: The sheet to read, in a workbook with several tables.
+        context: Columns of further input, such as an age and a sex. Each holds a number or a category.
+        encoding: A text file's encoding, in place of the detected one.
+        header_row: The number of the row that names the columns, from 1, in place of the detected one.
     """
 
-    text: str | None = None
-    answer: str | None = None
-    label: str | None = None
+    text: Names = None
+    answer: Names = None
+    label: Names = None
     id: str | None = None
     group: str | None = None
     sheet: str | None = None
+    _: KW_ONLY
+    context: Names = None
+    encoding: str | None = None
+    header_row: int | None = None
 
     def __post_init__(self) -> None:
-        for role, name in vars(self).items():
-            if not isinstance(name, str | int | None):  # a frame's columns may be numbered
-                raise DataError(f"Columns({role}=...) takes the name of one column, not {type(name).__name__}.")
+        for role in (*ROLES, "sheet"):
+            value = getattr(self, role)
+            names = value if role in REPEATABLE_ROLES and isinstance(value, list | tuple) else [value]
+            if not all(isinstance(name, str | int | None) for name in names):  # a frame's columns may be numbered
+                wanted = "a name or a list of names" if role in REPEATABLE_ROLES else "the name of one column"
+                raise DataError(f"Columns({role}=...) takes {wanted}, not {type(value).__name__}.")
+        if self.header_row is not None and not (isinstance(self.header_row, int) and self.header_row > 0):
+            raise DataError("header_row must be a whole number from 1.")
+        if self.encoding is not None:
+            _check_encoding(self.encoding)
 
     @classmethod
     def of(cls, columns: object) -> "Columns":
@@ -67,62 +65,92 @@ class Columns:
             )
         return columns
 
-    def _given(self) -> dict[str, str]:
-        return {role: str(name) for role, name in vars(self).items() if name not in (None, "") and role != "sheet"}
+    @property
+    def named(self) -> dict[str, list[str]]:
+        """By role, the names that were given."""
+        named = {}
+        for role in ROLES:
+            value = getattr(self, role)
+            names = value if isinstance(value, list | tuple) else [value]
+            if given := [str(name) for name in dict.fromkeys(names) if name not in (None, "")]:
+                named[role] = given
+        return named
 
-    def _matches(self, header: Sequence[Any]) -> dict[str, list[int]]:
-        keys = [_key(cell) if len(str(cell)) < _LONGEST_NAME else "" for cell in header]
+    def remembering(self, names: Mapping[str, list[str]]) -> "Columns":
+        """These columns, and for any other role those `names` that a table has."""
+        own = {field.name: getattr(self, field.name) for field in fields(Columns)}
+        return _RememberingColumns(**own, remembered=dict(names) | self.remembered_names)
+
+    def where_present(self) -> "Columns":
+        """For one of several tables, which may lack some of the named columns, or the named sheet."""
+        names = self.remembered_names | self.named
+        return _RememberingColumns(sheet=self.sheet, encoding=self.encoding, remembered=names, is_lenient=True)
+
+    @property
+    def remembered_names(self) -> dict[str, list[str]]:
+        return {}
+
+    @property
+    def is_one_of_several(self) -> bool:
+        return False
+
+    def matches(self, header: Sequence[Any]) -> dict[str, dict[str, list[int]]]:
+        """By role, and by each name that was given or remembered, the columns that go by it.
+
+        The columns with a usual name stand under the name "".
+        """
+        named, keys = self.named, list(map(name_key, header))
         matches = {
-            role: [at for at, cell in enumerate(header) if cell == name]
-            or [at for at, key in enumerate(keys) if key and key == _key(name)]
-            for role, name in self._given().items()
+            role: {name: _called(name, header, context_key if role == "context" else name_key) for name in names}
+            for role, names in (self.remembered_names | named).items()
         }
-        taken = {at for role, places in matches.items() if role != "group" for at in places}
-        for role, usual in _USUAL.items():
-            matches.setdefault(role, [at for at, key in enumerate(keys) if key in usual and at not in taken])
+        chosen = _taken({role: matches[role] for role in named})
+        for role in matches.keys() - named.keys() - {"group"}:  # what the user chooses now comes before any memory
+            matches[role] = {name: [at for at in places if at not in chosen] for name, places in matches[role].items()}
+        taken = _taken(matches)
+        for role, usual in USUAL.items():
+            by_name = matches.setdefault(role, {})
+            is_settled = all(by_name.values()) if role == "text" else any(by_name.values())
+            if role not in named and not (by_name and is_settled):
+                tiers = (usual, LESS_USUAL.get(role, ()))
+                found = ([at for at, key in enumerate(keys) if key in tier and at not in taken] for tier in tiers)
+                by_name[""] = next(filter(None, found), [])
         return matches
 
-    def likeness(self, row: Sequence[Any]) -> int:
-        """How many of the columns this row names, were it the header."""
-        return sum(bool(places) for places in self._matches(row).values())
-
-    def names_text(self, row: Sequence[Any]) -> bool:
-        return bool(self._matches(row)["text"])
-
-    def locate(self, header: Sequence[Any], source: str, labelled: bool | None) -> dict[str, int]:
-        """The position of each role's column. With both a label and a category, the category is its `name`.
-
-        Where `labelled` is None, the table may have a label column or not.
-        """
-        matches = self._matches(header)
-        category = matches.pop("category")
-        if "label" not in self._given() and not matches["label"]:
-            matches["label"] = category
-        elif len(category) == 1 and len(matches["label"]) == 1 and _key(header[matches["label"][0]]) in _USUAL["label"]:
-            matches["name"] = category
-        if labelled is False or (labelled is None and not matches["label"]):
-            matches = {role: places for role, places in matches.items() if role not in ("label", "name")}
-        given = self._given()
-        for role, places in matches.items():
-            if len(places) > 1:
-                names = " and ".join(repr(header[at]) for at in places)
-                remedy = f"Choose one with --{role}-column" if len({header[at] for at in places}) > 1 else "Rename one"
-                raise DataError(f"{source}: the {role} could be in {names}. {remedy}.")
-            if not places and (role in given or role in ("text", "label")):
-                wanted = f"column named {given[role]!r}" if role in given else f"{role} column"
-                raise DataError(
-                    f"{source} has no {wanted}. {_describe(header)} "
-                    f"Name the column with --{role}-column, or in Python with columns=farz.Columns({role}=...)."
-                )
-        positions = {role: places[0] for role, places in matches.items() if places}
-        if positions.get("label", -1) in (positions["text"], positions.get("answer")):
-            raise DataError(f"{source}: one column cannot be both the label and the input. Name two different ones.")
-        return positions
+    def roles_named_by(self, row: Sequence[Any]) -> set[str]:
+        """Were this row the header."""
+        return {role for role, by_name in self.matches(row).items() if any(by_name.values())}
 
 
-def _describe(header: Sequence[Any]) -> str:
-    names = [str(cell) for cell in header if cell not in (None, "")]
-    if not all(name.isascii() and len(name) <= 30 and len(name.split()) <= 2 for name in names):
-        # This may be a patient's row, so it is not quoted.
-        return "It needs a row of column names, such as text,label, above the data."
-    return f"Its columns are {', '.join(map(repr, names[:20]))}."
+@dataclass(frozen=True, kw_only=True)
+class _RememberingColumns(Columns):
+    remembered: dict[str, list[str]] = field(default_factory=dict)
+    is_lenient: bool = False
+
+    @property
+    def remembered_names(self) -> dict[str, list[str]]:
+        return self.remembered
+
+    @property
+    def is_one_of_several(self) -> bool:
+        return self.is_lenient
+
+
+def _called(name: str, header: Sequence[Any], key_of: Callable[[Any], str]) -> list[int]:
+    """The columns with exactly this name, or else those with another spelling of it."""
+    for same in (str, name_key, key_of):
+        if same(name) and (places := [at for at, cell in enumerate(header) if same(cell) == same(name)]):
+            return places
+    return []
+
+
+def _taken(matches: Mapping[str, Mapping[str, list[int]]]) -> set[int]:
+    """The group may be any column, also the id."""
+    return {at for role, by_name in matches.items() if role != "group" for found in by_name.values() for at in found}
+
+
+def _check_encoding(name: object) -> None:
+    try:
+        "".encode(codecs.lookup(str(name)).name)
+    except LookupError:
+        raise DataError(f"{name!r} is not an encoding. Give one such as utf-8, utf-16, cp1256 or iso-8859-6.") from None

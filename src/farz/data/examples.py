@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, TypedDict
 
 import numpy as np
 
 from farz.arrays import Array
+from farz.data.account import Account
 from farz.data.labels import Label
 from farz.data.texts import Texts
 from farz.errors import DataError
@@ -23,7 +24,7 @@ class Example:
         question: What the patient wrote.
         labels: Its class, or several classes if any of them is right. Leave it out to predict.
         answer: The doctor's answer, if there is one.
-        context: Further inputs by name, such as `{"age": 3}`, for a representation that reads them.
+        context: Further inputs by name, such as `{"age": 3}`.
         group: Examples with the same group, such as one patient's, are never split between folds.
         id: Comes back in predictions and reports. By default it is the example's number, from 0.
     """
@@ -55,9 +56,34 @@ class Examples:
     label_names: list[str | None]
     """Where the table has both `label` and `category`, the category. It names the example's first label."""
     groups: list[str | None]
+    has_own_id: Array
+    """False where the id is only the row's number."""
+    accounts: list[Account] = field(default_factory=list)
+    """What was read from each of the tables."""
+    label_spellings: list[list[str]] = field(default_factory=list)
+    """Each class that the tables spell in several ways, with the spelling that `labels` has first."""
+
+    @classmethod
+    def numbered(cls, source: str, texts: Texts, labels: list[tuple[str, ...]] | None = None) -> "Examples":
+        n_rows = len(texts)
+        names: list[str | None] = [None] * n_rows
+        return cls(
+            source, texts, [*range(n_rows)], labels or [()] * n_rows, names, names.copy(), np.zeros(n_rows, bool)
+        )
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    def __add__(self, other: "Examples") -> "Examples":
+        return Examples(
+            f"{self.source} + {other.source}",
+            self.texts + other.texts,
+            self.ids + other.ids,
+            self.labels + other.labels,
+            self.label_names + other.label_names,
+            self.groups + other.groups,
+            np.r_[self.has_own_id, other.has_own_id],
+        )
 
     def take(self, rows: Array) -> "Examples":
         numbers = rows.tolist()
@@ -68,6 +94,9 @@ class Examples:
             [self.labels[row] for row in numbers],
             [self.label_names[row] for row in numbers],
             [self.groups[row] for row in numbers],
+            self.has_own_id[rows],
+            self.accounts,
+            self.label_spellings,
         )
 
     def where(self, keep: Array) -> "Examples":

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any
 
 from farz.data.table import Table
-from farz.errors import DataError
+from farz.errors import DataError, TableError
 
 _NO_LABEL = -1
 """In a Hugging Face `ClassLabel` column."""
@@ -53,7 +53,7 @@ def _not_a_table(what: str) -> DataError:
 
 def _from_records(records: list[Any], source: str) -> Table:
     if not records:
-        raise DataError(f"{source} is empty. Add the questions.")
+        raise TableError("no_rows", f"{source} is empty. Add the questions.")
     for record in records:
         if not isinstance(record, Mapping):
             raise _not_a_table(f"a list that holds {type(record).__name__}")

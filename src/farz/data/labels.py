@@ -1,6 +1,7 @@
 """The user's labels and their names."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,13 +14,18 @@ import numpy as np
 from farz.arrays import Array
 from farz.data.texts import is_missing
 from farz.errors import DataError, unknown_name
-from farz.text.characters import INVISIBLE
+from farz.text.characters import ARABIC_MARKS, INVISIBLE
 from farz.text.folding import fold, in_normal_form
 
 Label = str | int
 _INVISIBLE = re.compile(f"[{INVISIBLE}]".replace("\u200b-\u200f", "\u200b\u200e\u200f"))  # joiners spell Persian
 _INTEGER = re.compile(r"(-?(?:[0\u0660\u06f0]|(?![0\u0660\u06f0])\d{1,18}))(?:[.,]0)?")
 _TIDY_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_PADDED_INTEGER = re.compile(r"(-?\d{1,18})(?:[.,]00?)?")
+_ARTICLE = re.compile("^ال|(?<=^و)ال")
+_NUMBER, _SIGN = re.compile(r"\d{1,18}"), re.compile(r"[#%]|(?<=\w)[-+](?!\w)|[<>=≤≥]")
+_MARKS, _FOLDED_MARK = ("Mn", "Mc"), re.compile(f"[\u0300-\u036f{ARABIC_MARKS}]")
+"""The vowel signs of other scripts, which folding drops although they spell a word."""
 _NO_VALUE = {"", "#n/a", "n/a", "null", "nan", "-", "?", "؟"}
 _GUARDED_FORMULA = re.compile(r"^'(?=[=+\-@])")
 
@@ -47,6 +53,19 @@ def spelling_key(label: Label) -> str:
     """Equal for labels that differ only in case, spacing, punctuation, Arabic spelling or the article."""
     words = fold(str(label)).split()
     return "".join(word.removeprefix("ال") for word in words) if any(map(str.isalpha, words)) else str(label)
+
+
+@lru_cache(maxsize=4096)
+def class_key(label: Label) -> str:
+    """Equal for spellings of one class. Unlike `spelling_key`, it keeps "A+" from "A-", and "1.2" from "12"."""
+    text = " ".join(str(label).split())
+    if whole_number := _PADDED_INTEGER.fullmatch(text):
+        return str(int(whole_number[1]))
+    if not any(map(str.isalpha, text)):
+        return text
+    letters = "".join(_ARTICLE.sub("", word) for word in fold(text).split())
+    vowels = "".join(sign for sign in text if unicodedata.category(sign) in _MARKS and not _FOLDED_MARK.match(sign))
+    return f"{letters} {[int(number) for number in _NUMBER.findall(text)]} {vowels} {_SIGN.findall(text)}"
 
 
 def near_identical(labels: Iterable[Label]) -> list[list[Label]]:
@@ -104,11 +123,23 @@ class Classes:
         exact = self._positions.get(str(label), -1)
         return exact if exact >= 0 else int(self.positions([tidy(label)])[0])
 
+    def find_any_spelling(self, label: object) -> int:
+        position = self.find(label)
+        return position if position >= 0 else self._positions_by_key.get(class_key(str(label)), -1)
+
+    @cached_property
+    def _positions_by_key(self) -> dict[str, int]:
+        return {class_key(title): position for title, position in self._positions.items()}
+
+    def without(self, positions: Iterable[int]) -> "Classes":
+        kept = sorted(set(range(len(self))) - set(positions))
+        return Classes([self.labels[at] for at in kept], [self.names[at] for at in kept])
+
     def require(self, labels: Iterable[object], where: str) -> list[int]:
         """The positions of the classes that a user named in `where`. An unknown class is an error."""
         positions = []
         for label in labels:
-            if (position := self.find(label)) < 0:
+            if (position := self.find_any_spelling(label)) < 0:
                 raise unknown_name(f"class in {where}:", label, map(self.title, range(len(self))))
             positions.append(position)
         return positions

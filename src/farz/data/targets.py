@@ -58,6 +58,10 @@ def extend_classes(classes: Classes, examples: Examples) -> Classes:
     return classes.extended([*chain.from_iterable(examples.labels)], names)
 
 
+def classes_of(examples: Examples) -> Classes:
+    return extend_classes(Classes([], []), examples)
+
+
 def _go_by_name(examples: Examples, known: Classes) -> bool:
     """Whether the examples' labels are codes, and their names are the labels that the classes have."""
     names = set(examples.label_names)

@@ -1,7 +1,8 @@
 """The input side of examples: questions, each with an optional answer and optional context."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, time, timedelta
 from functools import cached_property
@@ -12,7 +13,8 @@ from typing import Any, cast
 import numpy as np
 
 from farz.arrays import Array, hash_sequences, scramble
-from farz.errors import DataError
+from farz.data.column_names import context_key, same_context
+from farz.errors import TableError
 from farz.text import template
 from farz.text.normaliser import Normaliser, latest
 from farz.text.words import Words
@@ -21,18 +23,43 @@ MAX_CHARACTERS = 100_000
 """The longest question and answer together. It is far above any real one, and bounds what one row can cost."""
 BATCH_ROWS = 20_000
 """How many rows are scored at once, which bounds memory."""
+_LONGEST_CONTEXT = 200
+"""A value is a number or a category, so anything past this many characters says nothing more."""
+_PLAIN_NUMBER = re.compile(r"-?\d{1,15}(?:\.\d{1,17})?")
 
 
-def check_length(length: int, where: str) -> None:
+def check_length(length: int, where: str, row: int | None = None) -> None:
     if length > MAX_CHARACTERS:
-        raise DataError(
+        message = (
             f"{where} has {length:,} characters; the limit is {MAX_CHARACTERS:,}. Shorten that text or take it out."
         )
+        raise TableError("text_too_long", message, row=row)
 
 
 def is_missing(value: Any) -> bool:
     """None, NaN, or one of pandas' own markers for a missing value."""
     return value is None or type(value).__name__ in ("NAType", "NaTType") or bool(value != value)
+
+
+def context_value(cell: Any) -> Any:
+    """A cell of a context column: None if it is empty, and a float if it is a plain number, in any kind of file."""
+    if not isinstance(cell, str):
+        return None if np.ndim(cell) == 0 and not isinstance(cell, Mapping) and is_missing(cell) else cell
+    text = cell.strip()[:_LONGEST_CONTEXT]
+    return float(text) if _PLAIN_NUMBER.fullmatch(text) else text or None
+
+
+def context_of(rows: Sequence[Mapping[str, Any] | None]) -> dict[str, Array]:
+    """From each row's values by name, each name's values by row."""
+    context: dict[str, Array] = {}
+    name_of_key: dict[str, str] = {}
+    for number, row in enumerate(rows):
+        for given, cell in (row or {}).items():
+            name = name_of_key.setdefault(context_key(given), str(given))
+            if name not in context:
+                context[name] = np.full(len(rows), None)
+            context[name][number] = context_value(cell)
+    return context
 
 
 def _context_digest(name: str, value: Any) -> bytes:
@@ -52,11 +79,14 @@ def cell_text(value: Any, where: str) -> str:
     if not isinstance(value, Iterable):
         if is_missing(value):
             return ""
+        if isinstance(value, float) and value.is_integer():  # a workbook has no integers
+            return str(int(value))
         if isinstance(value, Number | np.generic | date | time | timedelta):  # what a spreadsheet makes of some cells
             return str(value)
-    raise DataError(
+    raise TableError(
+        "not_a_text",
         f"{where} is not a text: its type is {type(value).__name__}. "
-        "Pass the texts alone, or a table with named columns."
+        "Pass the texts alone, or a table with named columns.",
     )
 
 
@@ -96,10 +126,8 @@ class Texts:
     def __add__(self, other: "Texts") -> "Texts":
         if not len(other):
             return self
-        context = {
-            name: np.concatenate([self.context_values(name), other.context_values(name)])
-            for name in {**self.context, **other.context}
-        }
+        names = {context_key(name): name for name in (*other.context, *self.context)}.values()
+        context = {name: np.concatenate([self.context_values(name), other.context_values(name)]) for name in names}
         vectors = None if self.own_vectors is None else np.vstack([self.own_vectors, cast(Array, other.own_vectors)])
         joined = Texts(
             self.questions + other.questions, self.answers + other.answers, context, self.normaliser, vectors
@@ -120,7 +148,14 @@ class Texts:
 
     def context_values(self, name: str) -> Array:
         """One kind of context for each row, with None where it was not given."""
+        name = next((own for own in (name, *self.context) if own in self.context and same_context(own, name)), name)
         return self.context[name] if name in self.context else np.full(len(self), None)
+
+    def with_context(self, context: Mapping[str, Array]) -> "Texts":
+        extended = replace(self, context=context)
+        if self._has_words:
+            extended._set_words(self.words)
+        return extended
 
     def with_own_vectors(self, vectors: Array) -> "Texts":
         extended = replace(self, own_vectors=vectors)
@@ -174,16 +209,19 @@ class Texts:
     @property
     def keys(self) -> Array:
         """A hash of each normalised row, which identifies a case. Without answer and context it is the question's."""
-        return self._hashes[0::2] + scramble(self._hashes[1::2]) + self._context_hashes
+        return self.text_keys + self._context_hashes
+
+    @property
+    def text_keys(self) -> Array:
+        """The keys that the rows would have without their context."""
+        return self._hashes[0::2] + scramble(self._hashes[1::2])
 
     @cached_property
     def _context_hashes(self) -> Array:
         hashes = np.zeros(len(self), np.uint64)
         for name, values in self.context.items():
-            digests = (
-                bytes(8) if np.ndim(value) == 0 and is_missing(value) else _context_digest(name, value)
-                for value in values
-            )
+            key = context_key(name)
+            digests = (bytes(8) if value is None else _context_digest(key, value) for value in values)
             hashes += np.frombuffer(b"".join(digests), "<u8")
         return hashes
 

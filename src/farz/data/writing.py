@@ -2,24 +2,32 @@
 
 import csv
 import json
+import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from datetime import date, datetime, time, timedelta
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from farz.data import limits
+from farz.data.table import Row, Table
 from farz.errors import DataError
 from farz.files import replacing
 
 Rows = Iterable[Sequence[Any]]
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?")
-_EXCEL_ROWS, _EXCEL_CELL = 1_048_576, 32_767
+_EXCEL_ROWS, _EXCEL_CELL, _EXCEL_INTEGER = 1_048_576, 32_767, 10**15
+_TIME_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
+_PARQUET_BATCH_ROWS = 20_000
 
 
-def protect_input(source: Path, *outputs: Path) -> None:
+def protect_inputs(sources: Iterable[Any], outputs: Iterable[Path]) -> None:
+    """A source that is no path is a table in memory."""
+    files = [source for source in sources if isinstance(source, str | os.PathLike) and os.path.isfile(source)]
     for out in outputs:
-        if out.exists() and source.exists() and out.samefile(source):
+        if out.exists() and any(map(out.samefile, files)):
             raise DataError(f"{out} is the input file, which would be lost. Write to another name.")
 
 
@@ -48,8 +56,48 @@ def write_submission(path: Path, rows: Rows) -> None:
         csv.writer(file, lineterminator="\n").writerows(chain([("Id", "Predicted")], rows))
 
 
-def _flat(value: Any) -> Any:
-    return " | ".join(map(str, value)) if isinstance(value, list) else value
+def distinct_names(table: Table, taken: Sequence[str] = ()) -> list[str]:
+    """A table's column names. One that is taken gets input_, and a missing or repeated one its column's letter."""
+    names, reserved = [], {name.casefold() for name in taken}
+    used = reserved.copy()
+    for position, name in enumerate(table.header):
+        name = f"input_{name}" if name.casefold() in reserved else name or f"column_{table.column_letter(position)}"
+        while name.casefold() in used:
+            name = f"{name}_{table.column_letter(position)}"
+        names.append(name)
+        used.add(name.casefold())
+    return names
+
+
+def copied(table: Table, row: Row) -> Row:
+    """A workbook's reader gives 7 as 7.0, and an empty cell as an empty text."""
+    if table.sheet is None:
+        return row
+    return [
+        int(cell)
+        if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63
+        else None
+        if cell == ""
+        else cell
+        for cell in row
+    ]
+
+
+def flat(value: Any) -> Any:
+    """For the formats that have no lists and no objects."""
+    if isinstance(value, list) and not any(isinstance(item, dict | list) for item in value):
+        return " | ".join(map(str, value))
+    return _as_json(value) if isinstance(value, dict | list) else value
+
+
+def too_wide(n_columns: int) -> DataError:
+    return DataError(
+        f"{n_columns:,} columns do not fit in a workbook, which has {limits.MAX_COLUMNS:,}. Write .csv or .parquet."
+    )
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _inert(value: Any) -> Any:
@@ -57,9 +105,9 @@ def _inert(value: Any) -> Any:
     kind = type(value)
     if kind is bool:
         return "true" if value else "false"
-    if kind is not list and not isinstance(value, str):
+    if kind is not list and kind is not dict and not isinstance(value, str):
         return value
-    text = _flat(value)
+    text = flat(value)
     return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
@@ -72,27 +120,46 @@ def _delimited(path: Path, header: Sequence[str], rows: Rows) -> None:
 def _json_lines(path: Path, header: Sequence[str], rows: Rows) -> None:
     with path.open("w", encoding="utf-8", errors="replace") as file:
         for row in rows:
-            file.write(json.dumps(dict(zip(header, row, strict=True)), ensure_ascii=False, default=str) + "\n")
+            file.write(_as_json(dict(zip(header, row, strict=True))) + "\n")
+
+
+def _json_array(path: Path, header: Sequence[str], rows: Rows) -> None:
+    with path.open("w", encoding="utf-8", errors="replace") as file:
+        file.write("[")
+        for number, row in enumerate(rows):
+            file.write(("\n" if number == 0 else ",\n") + _as_json(dict(zip(header, row, strict=True))))
+        file.write("\n]\n")
 
 
 def _workbook(path: Path, header: Sequence[str], rows: Rows) -> None:
     from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
-    with Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "nan_inf_to_errors": True}) as book:
-        sheet = book.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        sheet.set_column(0, len(header) - 1, 18)
-        for number, row in enumerate(chain([header], rows)):
-            for column, value in enumerate(map(_flat, row)):
-                if number >= _EXCEL_ROWS or len(str(value)) > _EXCEL_CELL:
-                    raise DataError(
-                        f"Row {number + 1} does not fit in a workbook ({_EXCEL_ROWS:,} rows, {_EXCEL_CELL:,} "
-                        "characters a cell). Write .csv or .parquet instead."
-                    )
-                if isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15):
-                    sheet.write(number, column, value)
-                elif value is not None:
-                    sheet.write_string(number, column, str(value))
+    if len(header) > limits.MAX_COLUMNS:
+        raise too_wide(len(header))
+    options = {"constant_memory": True, "tmpdir": path.parent, "nan_inf_to_errors": True, "remove_timezone": True}
+    book = Workbook(path, options)
+    time_formats = {kind: book.add_format({"num_format": code}) for kind, code in _TIME_FORMATS.items()}
+    sheet = book.add_worksheet()
+    sheet.freeze_panes(1, 0)
+    sheet.set_column(0, len(header) - 1, 18)
+    for number, row in enumerate(chain([header], rows)):
+        for column, value in enumerate(map(flat, row)):
+            if number >= _EXCEL_ROWS or len(str(value)) > _EXCEL_CELL:
+                raise DataError(
+                    f"Row {number + 1} does not fit in a workbook ({_EXCEL_ROWS:,} rows, {_EXCEL_CELL:,} "
+                    "characters a cell). Write .csv or .parquet instead."
+                )
+            if isinstance(value, float) or (isinstance(value, int) and abs(value) < _EXCEL_INTEGER):
+                sheet.write(number, column, value)
+            elif type(value) in time_formats:
+                sheet.write_datetime(number, column, value, time_formats[type(value)])
+            elif value is not None:
+                sheet.write_string(number, column, str(value))
+    try:
+        book.close()
+    except FileCreateError as error:
+        raise error.args[0] from None  # the OSError that it wraps
 
 
 def _parquet(path: Path, header: Sequence[str], rows: Rows) -> None:
@@ -100,12 +167,29 @@ def _parquet(path: Path, header: Sequence[str], rows: Rows) -> None:
 
     stream = iter(rows)
     pieces: list[pl.LazyFrame] = []
-    while (batch := list(islice(stream, 20_000))) or not pieces:
-        columns = [pl.Series(name, [row[at] for row in batch], strict=False) for at, name in enumerate(header)]
-        piece = path.with_name(f"piece-{len(pieces)}")
-        pl.DataFrame(columns).write_parquet(piece)
-        pieces.append(pl.scan_parquet(piece, glob=False))
-    pl.concat(pieces, how="vertical_relaxed").sink_parquet(path)
+    try:
+        while (batch := list(islice(stream, _PARQUET_BATCH_ROWS))) or not pieces:
+            columns = [_of_one_type([row[at] for row in batch]) for at in range(len(header))]
+            piece = path.with_name(f"piece-{len(pieces)}")
+            pl.DataFrame(dict(zip(header, columns, strict=True)), strict=False).write_parquet(piece)
+            pieces.append(pl.scan_parquet(piece, glob=False))
+        pl.concat(pieces, how="vertical_relaxed").sink_parquet(path)
+    except pl.exceptions.PolarsError as error:
+        if os_error := re.search(r"os error (\d+)", str(error)):
+            raise OSError(int(os_error[1]), os.strerror(int(os_error[1]))) from None
+        raise DataError(
+            f"{path.name} could not be written: the disk is full, or a column changes its type. Try .csv or .jsonl."
+        ) from None
+
+
+def _of_one_type(cells: list[Any]) -> list[Any]:
+    """Polars would turn the cells of another type into nulls, so a mixed column is written as texts."""
+    kinds = {float if type(cell) is int and abs(cell) < 2**63 else type(cell) for cell in cells if cell is not None}
+    if kinds == {list} and not any(isinstance(item, dict | list) for cell in cells for item in cell or ()):
+        return cells
+    if len(kinds) <= 1 and kinds.isdisjoint({int, dict, list}):
+        return cells
+    return [None if cell is None else str(flat(cell)) for cell in cells]
 
 
 WRITERS: dict[str, Callable[[Path, Sequence[str], Rows], None]] = {
@@ -113,5 +197,6 @@ WRITERS: dict[str, Callable[[Path, Sequence[str], Rows], None]] = {
     ".tsv": _delimited,
     ".xlsx": _workbook,
     ".jsonl": _json_lines,
+    ".json": _json_array,
     ".parquet": _parquet,
 }

@@ -4,9 +4,11 @@ import numpy as np
 
 from farz.arrays import Array, padded_to
 from farz.data.columns import Columns
-from farz.data.loading import Data, load_examples
+from farz.data.loading import Data
 from farz.data.own_vectors import OwnVectors
+from farz.data.roles import Use
 from farz.data.targets import Labelled, Targets
+from farz.evaluation.departments import score_departments
 from farz.evaluation.results import BandScore, ClassScore, Evaluation, ReviewScores, Scores
 from farz.metrics.confidence import calibration_error, precision_by_share
 from farz.metrics.scores import BANDS, ClassCounts, bands, class_f1, interval, mean_or_none, resampled_f1
@@ -32,7 +34,7 @@ def evaluate(
         columns: The names of the columns, where they are not the usual ones.
         vectors: For a model that was trained with your own vectors: those of these rows, or a function.
     """
-    examples = load_examples(data, columns)
+    examples = model.load_rows(data, columns, Use.SCORING)
     labelled = Labelled.for_scoring(examples, model.classes)
     texts = labelled.examples.texts.without_answers() if question_only else labelled.examples.texts
     texts = texts.normalised_by(model.normaliser)
@@ -44,6 +46,8 @@ def evaluate(
         target_precision=model.policy.precision,
         target_coverage=model.policy.coverage,
         counting=COUNTING,
+        read=examples.accounts,
+        departments=score_departments(labelled, decisions, model.screen.departments),
     )
 
 

@@ -1,10 +1,11 @@
 """What `evaluate` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from farz.data.account import Account
 from farz.data.labels import Label
 from farz.metrics.confidence import PrecisionPoint
-from farz.results import Record, Table, Tabular
+from farz.results import OMIT_IF_NONE, Record, Table, Tabular
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,25 @@ class ClassScore(Record):
     """Those of them that were wrong."""
     wrongly_routed_out: int
     """Rows of this class that were automatically given another."""
+
+
+@dataclass(frozen=True)
+class DepartmentScore(Record):
+    department: str
+    rows: int
+    precision: float
+    recall: float | None
+    f1: float | None
+
+
+@dataclass(frozen=True)
+class DepartmentScores(Record):
+    """A row is right if it reaches the department of one of its labels. A class without a department is its own."""
+
+    macro_f1: float
+    accuracy: float
+    automatic_precision: float | None
+    per_department: list[DepartmentScore]
 
 
 @dataclass(frozen=True)
@@ -86,6 +106,9 @@ class Evaluation(Scores):
     target_precision: float
     target_coverage: float
     counting: str
+    read: list[Account]
+    departments: DepartmentScores | None = field(default=None, metadata=OMIT_IF_NONE)
+    """Where the rules give departments."""
 
     def tables(self) -> list[Table]:
         notes = {
@@ -94,4 +117,8 @@ class Evaluation(Scores):
             "Classes that the model does not know": self.unknown_classes,
         }
         rows = [[note, value] for note, value in notes.items() if value]
-        return super().tables() + ([Table("Notes", ["", ""], rows)] if rows else [])
+        tables = super().tables()
+        if self.departments:
+            columns = ["department", "rows", "precision", "recall", "f1"]
+            tables.append(Table.of("By department", self.departments.per_department, columns))
+        return tables + ([Table("Notes", ["", ""], rows)] if rows else [])

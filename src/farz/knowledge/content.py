@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from farz.data.account import tell_side_table
 from farz.data.columns import Columns
 from farz.data.labels import spelling_key, tidy
 from farz.data.reading import open_table
@@ -133,8 +134,8 @@ def read_rows(path: Path) -> Iterator[dict[str, str]]:
         )
     if repeated := [name for name in header if name and header.count(name) > 1]:
         raise DataError(f"{table.source} has the column {repeated[0]!r} twice. Join its cells with {SEPARATOR!r}.")
-    number = 0
-    for number, cells in table.rows:
+    rows = list(table.rows)
+    for number, cells in rows:
         where = f"{table.source}, row {number},"
         row = dict.fromkeys(_COLUMNS, "") | {
             name: cell_text(cell, where).strip() for name, cell in zip(header, cells, strict=False)
@@ -142,8 +143,10 @@ def read_rows(path: Path) -> Iterator[dict[str, str]]:
         row["kind"] = row["kind"].casefold()
         _check_row(row, where)
         yield row
-    if not number:
+    if not rows:
         raise DataError(f"{table.source} has column names and no rows under them. Add the terms or the questions.")
+    if TABLES not in path.parents:
+        tell_side_table(table, len(rows), {"knowledge": [at for at, name in enumerate(header) if name]})
 
 
 def _check_row(row: dict[str, str], where: str) -> None:

@@ -1,5 +1,6 @@
 """What a model remembers about the rows that it learned from. It knows them by hashes, and keeps no text."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,12 +29,22 @@ class Cases:
     """Whether the case came through `add`."""
     ids_json: Array
     """The ids as the bytes of a JSON list, so that a prediction need not wait for them to be parsed."""
+    has_own_id: Array
+    """False where the id is only a row's number, which must not be mistaken for a platform's id."""
+    group_hashes: Array
+    """Of each case's group, such as its patient, and 0 where it has none."""
 
     @classmethod
     def of(cls, examples: Examples, targets: Targets, added: bool) -> "Cases":
         texts, rows = examples.texts, targets.examples
         ids = _as_bytes([examples.ids[row] for row in rows.tolist()])
-        return cls(texts.keys[rows], texts.question_keys[rows], targets.y, np.full(len(rows), added), ids)
+        keys, is_added = (texts.keys[rows], texts.question_keys[rows]), np.full(len(rows), added)
+        return cls(*keys, targets.y, is_added, ids, examples.has_own_id[rows], hash_ids(examples.groups)[rows])
+
+    @classmethod
+    def empty(cls) -> "Cases":
+        hashes, flags = np.zeros(0, np.uint64), np.zeros(0, bool)
+        return cls(hashes, hashes, np.zeros(0, np.int64), flags, _as_bytes([]), flags, hashes)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -45,6 +56,8 @@ class Cases:
             np.r_[self.y, other.y],
             np.r_[self.is_added, other.is_added],
             _as_bytes(self.ids + other.ids),
+            np.r_[self.has_own_id, other.has_own_id],
+            np.r_[self.group_hashes, other.group_hashes],
         )
 
     @cached_property
@@ -53,7 +66,19 @@ class Cases:
 
     def take(self, rows: Array) -> "Cases":
         ids = _as_bytes([self.ids[row] for row in rows.tolist()])
-        return Cases(self.keys[rows], self.question_keys[rows], self.y[rows], self.is_added[rows], ids)
+        return Cases(
+            self.keys[rows],
+            self.question_keys[rows],
+            self.y[rows],
+            self.is_added[rows],
+            ids,
+            self.has_own_id[rows],
+            self.group_hashes[rows],
+        )
+
+    @property
+    def id_hashes(self) -> Array:
+        return hash_ids(self.ids) * self.has_own_id
 
     def has_question_of(self, texts: Texts) -> Array:
         """Whether the model learned from each text's question, with any answer."""
@@ -69,7 +94,18 @@ class Cases:
         if not len(keys):
             return None
         cases = index_of(texts.keys, keys)
+        if texts.context:  # a label that was given without a context holds in any
+            cases = np.where(cases >= 0, cases, index_of(texts.text_keys, keys))
         return np.where(cases >= 0, y[cases], NO_CLASS)
+
+
+def hash_ids(ids: Sequence[Id]) -> Array:
+    """Equal for 7 and "7", and 0 for None."""
+    digests = (
+        bytes(8) if id is None else hashlib.blake2b(str(id).encode(errors="replace"), digest_size=8).digest()
+        for id in ids
+    )
+    return np.frombuffer(b"".join(digests), "<u8").astype(np.uint64)
 
 
 def _as_bytes(ids: Sequence[Id]) -> Array:

@@ -39,7 +39,9 @@ class Decisions:
     candidates: Array
     """Rows by classes: whether the class is in the row's conformal set."""
     is_answered: Array
-    """Whether the row was read with an answer, and so by that view."""
+    """Whether the row was read with an answer."""
+    view: Array
+    """The place among the model's views of the one that decided the row."""
     missing_share: Array
     """The probability that the row belongs to a specialty which the model has no class for."""
     flags: Array
@@ -56,6 +58,7 @@ class Decisions:
         unknown = {
             "candidates": np.zeros(probabilities.shape, bool),
             "is_answered": np.zeros(n_rows, bool),
+            "view": np.zeros(n_rows, int),
             "missing_share": np.zeros(n_rows),
             "flags": np.fromiter(repeat(()), object, n_rows),
             "entropy": np.full(n_rows, np.nan),

@@ -14,11 +14,12 @@ from farz.data.columns import Columns
 from farz.data.examples import Examples, Id
 from farz.data.labels import Label
 from farz.data.loading import Data, load_examples, load_inputs
+from farz.data.roles import Use
 from farz.data.texts import Texts
 from farz.errors import DataError
 from farz.knowledge.reader import Mention
 from farz.model.decisions import NO_CLASS
-from farz.model.model import Model, ModelOutput
+from farz.model.model import Context, Model, ModelOutput
 from farz.model.prediction import DECIMALS
 from farz.results import OMIT_IF_NONE, Record, Table, Tabular
 from farz.settings import NonNegativeInt, validate
@@ -114,7 +115,13 @@ class CaseTexts:
 
 
 def explain(
-    model: Model, text: Data, cases: Data = None, similar: int = 5, *, columns: Columns | None = None
+    model: Model,
+    text: Data,
+    cases: Data = None,
+    similar: int = 5,
+    *,
+    columns: Columns | None = None,
+    context: Context = None,
 ) -> Explanation:
     """The prediction for one text, with its words' weights, its concepts, the members' votes and similar cases.
 
@@ -124,12 +131,13 @@ def explain(
         cases: The training table. Only with it do the similar cases come with their text.
         similar: How many similar cases to give.
         columns: The names of the columns of `cases` and of a row, where they are not the usual ones.
+        context: For a text that is not in a row: its context, such as `{"age": 3}`.
     """
     n_similar, columns = validate(similar, NonNegativeInt, "similar"), model.input_columns(columns)
     if cases is not None and not isinstance(cases, CaseTexts):
-        cases = CaseTexts.of(model, load_examples(cases, columns, labelled=False))
+        cases = CaseTexts.of(model, load_examples(cases, columns, Use.PREDICTING))
     row = load_inputs([text] if text is None or isinstance(text, str) else text, columns)
-    texts = row.texts
+    texts = model.given_context(context, row.texts)
     if len(texts) != 1:
         raise DataError(f"explain takes one text, not {len(texts)}. Call it for each of them.")
     output = model.output(texts)

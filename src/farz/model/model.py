@@ -1,23 +1,28 @@
 """A trained model, and the way from a text to a prediction: ensemble, blend, calibration, rules."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from msgspec import to_builtins
 
 from farz.arrays import Array, padded_to
 from farz.components.base import Trait
+from farz.data.column_names import AGE, context_key, is_plain_name, same_context
 from farz.data.columns import Columns
-from farz.data.examples import Id
-from farz.data.loading import Data, load_inputs
+from farz.data.examples import Examples, Id
+from farz.data.in_memory import is_sequence
+from farz.data.loading import Data, load_examples, load_inputs
 from farz.data.own_vectors import OwnVectors, VectorSource, attach_vectors, vector_source
-from farz.data.texts import Texts
-from farz.errors import DataError, ModelError
+from farz.data.roles import Use
+from farz.data.texts import Texts, context_of
+from farz.errors import DataError, ModelError, TableError
 from farz.knowledge.red_flags.prepared import tables_version
 from farz.model.calibration import give_lead, likeliest_classes
+from farz.model.context import ContextEvidence
 from farz.model.decisions import NO_CLASS, Decisions
 from farz.model.ensemble import MemberScores
 from farz.model.parts import ModelParts
@@ -26,12 +31,13 @@ from farz.model.screen import Screen, check_rules
 from farz.model.storage import folder
 from farz.model.subject import knows_medical_words
 from farz.model.traffic import Traffic
-from farz.model.views import ANSWERED, rows_by_view
+from farz.model.views import ANSWERED, rows_by_view, without_context
 from farz.probabilities import entropy, softmax
 from farz.recipes.policy import Policy, Rules
 from farz.results import Table
 from farz.settings import PathLike
 
+Context = Mapping[str, Any] | Iterable[Mapping[str, Any] | None] | None
 _WITHDRAWN_LOGIT = -60
 """So low that the class is never predicted and never a candidate."""
 
@@ -43,6 +49,7 @@ class ModelOutput:
     texts: Texts
     """As they were given, with any answers."""
     member_scores: MemberScores
+    evidence: ContextEvidence
     out_of_scope: Array
     logits: Array
     rows_by_view: dict[str, Array]
@@ -136,6 +143,7 @@ class Model(ModelParts):
         probabilities: bool = False,
         *,
         columns: Columns | None = None,
+        context: Context = None,
         vectors: OwnVectors = None,
     ) -> Predictions:
         """One prediction for each text or row, in order. A label is never read.
@@ -146,10 +154,11 @@ class Model(ModelParts):
             ids: One id for each text. By default they come from a table's id column, or else count from 0.
             probabilities: Whether each prediction also has every class's probability.
             columns: The names of a table's columns, where they are not the usual ones.
+            context: For texts that are not in a table: one dict for each, such as `[{"age": 3}, {}]`.
             vectors: For a model that was trained with your own vectors: those of these texts, or a function.
         """
-        examples = load_inputs(texts, self.input_columns(columns))
-        parsed, row_ids = examples.texts, examples.ids
+        examples = self.load_rows(texts, columns, Use.PREDICTING)
+        parsed, row_ids = self.given_context(context, examples.texts), examples.ids
         if ids is not None:
             row_ids = [id.item() if isinstance(id, np.generic) else id for id in ids]
         if len(row_ids) != len(parsed):
@@ -168,10 +177,38 @@ class Model(ModelParts):
         """Apply the optional `vectors` argument of a call about these texts."""
         return self if vectors is None else self.with_vectors(vector_source(vectors, self.inputs(texts)))
 
+    def given_context(self, context: Context, texts: Texts) -> Texts:
+        """Apply the optional `context` argument of a call about these texts."""
+        if context is None:
+            return texts
+        rows = [context] if isinstance(context, Mapping) else list(context) if is_sequence(context) else []
+        if len(rows) != len(texts) or not all(isinstance(row, Mapping | None) for row in rows):
+            raise DataError(f'context needs one dict for each of the {len(texts)} texts, such as [{{"age": 3}}].')
+        given = context_of(rows)
+        self.check_context(given)
+        return texts.with_context({**texts.context, **given})
+
     def input_columns(self, columns: Columns | None) -> Columns:
-        """The user's columns. The one that held the labels in training is not taken for a text or an answer."""
+        """The user's columns, and for any other role those that the model was trained with."""
         columns = Columns.of(columns)
-        return columns if columns.label else replace(columns, label=self.training["data"].get("label_column"))
+        self.check_context(columns.named.get("context", ()))
+        return columns.remembering(self.training["data"].get("columns", {}))
+
+    def check_context(self, names: Iterable[str]) -> None:
+        """A name that the model does not know would be passed over in silence. The red flags always read an age."""
+        known = self.training["data"].get("columns", {}).get("context", []) + [AGE] * self.has_red_flags
+        for name in names:
+            if not any(same_context(name, other) for other in known):
+                choices = list({context_key(other): other for other in reversed(known)}.values())[::-1]
+                has = f"It takes {', '.join(map(repr, choices))}" if choices else "It takes none"
+                given = f"named {name!r}" if is_plain_name(name) else "of that name"
+                message = f"This model was trained with no context {given}. {has}. Train it with --context-column."
+                raise TableError("unknown_context", message, choices=choices)
+
+    def load_rows(self, data: Data, columns: Columns | None, use: Use) -> Examples:
+        """A table by this model's columns, with its labels spelled as the model's classes are."""
+        load = load_examples if use in (Use.LEARNING, Use.SCORING) else load_inputs
+        return load(data, self.input_columns(columns), use, self.classes.without(self.withdrawn_classes.tolist()))
 
     def inputs(self, texts: Texts) -> Texts:
         """The texts as this model reads them: by its own normaliser, and without answers if it learned from none."""
@@ -204,18 +241,21 @@ class Model(ModelParts):
     def _trained_sizes(self) -> Array:
         return next(iter(self.views.values())).trained_class_sizes
 
-    def output(self, texts: Texts) -> ModelOutput:
+    def output(self, texts: Texts, view: str | None = None) -> ModelOutput:
+        """Each row in the view that suits it, unless `view` names one for all."""
         inputs = self.inputs(texts)
         member_scores, out_of_scope = self.ensemble.score(self.prepared(inputs))
-        rows = rows_by_view(inputs)
-        logits, corrections = self._blended(member_scores, rows, len(inputs)), self.cases.corrections(inputs)
+        evidence = ContextEvidence.of(self.context, inputs)
+        rows = {view: np.arange(len(inputs))} if view else rows_by_view(inputs, self.views, evidence)
+        logits, corrections = self._blended(member_scores, evidence, rows, len(inputs)), self.cases.corrections(inputs)
         if corrections is not None:
             give_lead(logits, corrections)
-        return ModelOutput(texts, member_scores, out_of_scope, logits, rows, corrections)
+        return ModelOutput(texts, member_scores, evidence, out_of_scope, logits, rows, corrections)
 
     def _blended(
         self,
         member_scores: MemberScores,
+        evidence: ContextEvidence,
         rows_by_view: dict[str, Array],
         n_rows: int,
         switched_off: Collection[str] = (),
@@ -223,7 +263,7 @@ class Model(ModelParts):
         logits = np.zeros((n_rows, len(self.classes)), np.float32)
         for view, rows in rows_by_view.items():
             view_scores = {member: scores[rows] for member, scores in member_scores.items()}
-            logits[rows] = self.views[view].logits(view_scores, self.learned_sizes, switched_off)
+            logits[rows] = self.views[view].logits(view_scores, evidence.take(rows), self.learned_sizes, switched_off)
         logits[:, self.withdrawn_classes] = _WITHDRAWN_LOGIT
         return logits
 
@@ -236,7 +276,7 @@ class Model(ModelParts):
 
     def without_retrieval(self, output: ModelOutput) -> ModelOutput:
         retrieval = set(self.recipe.voters) - set(self.recipe.voters_without_retrieval)
-        logits = self._blended(output.member_scores, output.rows_by_view, len(output.texts), retrieval)
+        logits = self._blended(output.member_scores, output.evidence, output.rows_by_view, len(output.texts), retrieval)
         return replace(output, logits=logits, corrections=None)
 
     def decide(self, output: ModelOutput) -> Decisions:
@@ -267,7 +307,8 @@ class Model(ModelParts):
         )
         if self.rests_on_names(view):
             decisions = replace(decisions, candidates=likeliest_classes(decisions, self.policy.coverage))
-        return replace(decisions, is_answered=np.full(len(decisions), view == ANSWERED))
+        is_answered, place = without_context(view) == ANSWERED, list(self.views).index(view)
+        return replace(decisions, is_answered=np.full(len(decisions), is_answered), view=np.full(len(decisions), place))
 
     @cached_property
     def thresholds(self) -> dict[str, Array]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from farz.arrays import Array
 from farz.data.labels import Classes
 from farz.model.cases import Cases, HeldOut
+from farz.model.context import ContextColumn
 from farz.model.ensemble import Ensemble
 from farz.model.record import TrainingRecord
 from farz.model.views import View
@@ -23,6 +24,9 @@ class ModelParts:
     ensemble: Ensemble
     views: dict[str, View]
     cases: Cases
+    dev_cases: Cases
+    """The rows of a dev file. They are known only so that they can be erased."""
+    context: list[ContextColumn]
     held_out: dict[str, HeldOut]
     """By view."""
     training: TrainingRecord

@@ -15,8 +15,8 @@ class DataRecord(TypedDict):
     """The dev file's fingerprint."""
     medical: NotRequired[bool]
     """Whether the texts are medical. Format 1 does not say."""
-    label_column: NotRequired[str]
-    """Where the user named it. `predict` never takes a column of this name for its input."""
+    columns: NotRequired[dict[str, list[str]]]
+    """By role, those that the user named. Later commands look for them first."""
     classes_without_rows: NotRequired[list[Label]]
     """Those that the model was given by their names alone."""
 

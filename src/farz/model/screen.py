@@ -6,12 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from farz.arrays import Array
+from farz.data.column_names import AGE
 from farz.data.labels import Classes
 from farz.data.texts import Texts
-from farz.knowledge.red_flags.detector import Detector, detector_with
+from farz.knowledge.red_flags.detector import Alarm, Detector, detector_with
+from farz.model.context import numbers
 from farz.model.decisions import Decisions, Reason
 from farz.model.phrases import Phrase
 from farz.recipes.policy import Rules
+
+_WEEKS_A_YEAR = 52
 
 
 def check_rules(rules: Rules, classes: Classes) -> None:
@@ -60,7 +64,7 @@ class Screen:
             in_arabic_letters = self.detector.in_arabic_letters(texts)
             spellings += [] if in_arabic_letters is texts else [in_arabic_letters]
             findings = self.detector.find(in_arabic_letters)
-            for alarm in findings.alarms:
+            for alarm in findings.alarms + self._alarms_by_age(in_arabic_letters):
                 fire(alarm.flag, alarm.rows, Reason.URGENT if alarm.is_urgent else Reason.RULE)
             if self.is_medical:
                 lacks_a_complaint = ~findings.has_complaint & ~decisions.is_answered
@@ -71,6 +75,16 @@ class Screen:
         for position in self.classes.require(self.rules.review_classes, "the rules"):
             fire(str(self.classes.labels[position]), np.flatnonzero(candidates[:, position]), Reason.RULE)
         return replace(decisions, reasons=reasons, flags=np.fromiter(flags, object, len(flags)))
+
+    def _alarms_by_age(self, texts: Texts) -> list[Alarm]:
+        """A fever is an emergency in a newborn, also where the age is in a column and not in the text."""
+        ages = numbers(AGE, texts.context_values(AGE)) if texts.context else np.zeros(0)
+        rows = np.flatnonzero(ages <= max(self.detector.vocabulary.reading.ages.values()))
+        if not len(rows):
+            return []
+        stated = [f"عمره {max(round(ages[row] * _WEEKS_A_YEAR), 1)} اسبوع. {texts.questions[row]}" for row in rows]
+        alarms = self.detector.find(Texts.of_questions(stated).normalised_by(texts.normaliser)).alarms
+        return [replace(alarm, rows=rows[alarm.rows]) for alarm in alarms]
 
     @cached_property
     def departments(self) -> dict[int, str]:

@@ -1,27 +1,30 @@
 """Classify a table, a batch at a time, into another table."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
 from farz import progress
 from farz.data import writing
-from farz.data.columns import Columns
+from farz.data.account import Account
 from farz.data.examples import Examples
-from farz.data.loading import example_batches
-from farz.data.reading import open_table
-from farz.data.table import Row
+from farz.data.roles import Roles
+from farz.data.row_reading import examples_of, row_batches
+from farz.data.table import NumberedRow, Table
 from farz.data.texts import Texts
+from farz.data.workbook_editing import NewColumns, can_edit, edit_sheet
 from farz.model.decisions import Decisions
 from farz.model.model import Model
 from farz.model.prediction import FIELDS, Prediction
+from farz.results import Record
 
 _BATCH_ROWS = 12_000
 """How many rows are read, classified and written at a time, so that memory does not grow with the file."""
 Watcher = Callable[[Texts, list[Prediction]], None]
 Mapper = Callable[[Callable[[Model, Any], Any], Model, Iterable[Any]], Iterator[Any]]
+Results = Iterator[tuple[Prediction, NumberedRow]]
 
 
 def _one_by_one(task: Callable[[Model, Any], Any], model: Model, items: Iterable[Any]) -> Iterator[Any]:
@@ -32,79 +35,99 @@ def _decide(model: Model, texts: Texts) -> Decisions:
     return model.decide(model.output(texts))
 
 
-class RowCounts(TypedDict):
+@dataclass(frozen=True)
+class ClassifiedTable(Record):
     rows: int
     review: int
     urgent: int
+    read: Account
 
 
 def classify_table(
     model: Model,
-    data: Any,
+    table: Table,
+    roles: Roles,
     out: Path,
-    columns: Columns,
     *,
     submission: bool = False,
     probabilities: bool = False,
-    keep_columns: bool = False,
+    keep_columns_of: Path | None = None,
     mapper: Mapper = _one_by_one,
     watch: Watcher | None = None,
-) -> RowCounts:
-    """Write one row for each row of `data`, in order. `mapper` runs the batches, and `watch` sees each one."""
-    writing.check_ending(out)
-    columns = model.input_columns(columns)
-    table, counts = open_table(data, columns), RowCounts(rows=0, review=0, urgent=0)
+) -> ClassifiedTable:
+    """Write one row for each row of the table, in order. `mapper` runs the batches, and `watch` sees each one.
 
-    waiting: deque[tuple[Examples, list[Row]]] = deque()
+    `keep_columns_of` is the table's file, where its columns are to be kept.
+    """
+    n_rows = n_review = n_urgent = 0
+    waiting: deque[tuple[Examples, list[NumberedRow]]] = deque()
 
     def batches() -> Iterator[Texts]:
-        for examples, cells in example_batches(table, columns, _BATCH_ROWS, labelled=False):
-            waiting.append((examples, cells if keep_columns else [()] * len(examples)))
+        n_read = 0
+        for rows in row_batches(table, roles, _BATCH_ROWS):
+            examples = examples_of(rows, roles, table, n_read)
+            waiting.append((examples, rows))
+            n_read += len(rows)
             yield examples.texts
 
-    def results() -> Iterator[tuple[Prediction, Row]]:
+    def results() -> Results:
+        nonlocal n_rows, n_review, n_urgent
         traffic = model.traffic()
         with progress.bar(None, "Classifying", "row") as bar:
             for decisions in mapper(_decide, model, batches()):
-                examples, cells = waiting.popleft()
+                examples, rows = waiting.popleft()
                 predictions = model.predictions(traffic.review(decisions), examples.ids, probabilities)
                 if watch:
                     watch(examples.texts, predictions)
-                counts["rows"] += len(predictions)
-                counts["review"] += sum(prediction.review for prediction in predictions)
-                counts["urgent"] += sum(prediction.urgent for prediction in predictions)
+                n_rows += len(predictions)
+                n_review += sum(prediction.review for prediction in predictions)
+                n_urgent += sum(prediction.urgent for prediction in predictions)
                 bar.update(len(predictions))
-                yield from zip(predictions, cells, strict=True)
+                yield from zip(predictions, rows, strict=True)
 
+    layout = _Layout.of(model, probabilities)
     if submission:
         commonest = model.classes.labels[int(model.sizes.argmax())]
-        predictions = (prediction for prediction, _ in results())
-        writing.write_submission(out, ((p.id, commonest if p.label is None else p.label) for p in predictions))
-        return counts
-    fields = list(FIELDS)
-    if model.policy.rules.departments:
-        fields.append("department")
-    if model.entropy_member:
-        fields.append("entropy")
-    labels = model.classes.labels if probabilities else []
-    header = fields + [f"p_{label}" for label in labels]
-    rows = (
-        [
-            *(getattr(prediction, name) for name in fields),
-            *(prediction.probabilities.values() if prediction.probabilities else [None] * len(labels)),
-            *cells,
-        ]
-        for prediction, cells in results()
-    )
-    writing.write_table(out, header + _distinct(table.header if keep_columns else [], header), rows)
-    return counts
+        writing.write_submission(out, ((p.id, commonest if p.label is None else p.label) for p, _ in results()))
+    elif keep_columns_of is None:
+        writing.write_table(out, layout.header, (layout.cells(prediction) for prediction, _ in results()))
+    elif can_edit(keep_columns_of, out):
+        _add_to_workbook(keep_columns_of, out, table, roles, layout, results())
+    else:
+        rows = ([*layout.cells(prediction), *writing.copied(table, cells)] for prediction, (_, cells) in results())
+        writing.write_table(out, layout.header + writing.distinct_names(table, layout.header), rows)
+    return ClassifiedTable(n_rows, n_review, n_urgent, Account.of(table, roles.positions, n_rows))
 
 
-def _distinct(names: Sequence[str], taken: Sequence[str]) -> list[str]:
-    """The user's column names, with input_ before any that is already in use."""
-    result: list[str] = []
-    for name in names:
-        while not name or name.casefold() in (other.casefold() for other in chain(taken, result)):
-            name = f"input_{name}"
-        result.append(name)
-    return result
+@dataclass(frozen=True)
+class _Layout:
+    """The columns that a prediction fills."""
+
+    fields: list[str]
+    probability_columns: list[str]
+
+    @classmethod
+    def of(cls, model: Model, probabilities: bool) -> "_Layout":
+        optional = {"department": model.policy.rules.departments, "entropy": model.entropy_member}
+        fields = [*FIELDS, *(name for name, is_given in optional.items() if is_given)]
+        return cls(fields, [f"p_{label}" for label in model.classes.labels if probabilities])
+
+    @property
+    def header(self) -> list[str]:
+        return self.fields + self.probability_columns
+
+    def cells(self, prediction: Prediction) -> list[Any]:
+        shares = (
+            prediction.probabilities.values() if prediction.probabilities else [None] * len(self.probability_columns)
+        )
+        return [*(getattr(prediction, name) for name in self.fields), *shares]
+
+
+def _add_to_workbook(source: Path, out: Path, table: Table, roles: Roles, layout: _Layout, results: Results) -> None:
+    """A sheet that has its ids in a column of that name needs no second one."""
+    if any(table.header[at].casefold() == "id" for at in roles.positions.get("id", ())):
+        layout = _Layout([name for name in layout.fields if name != "id"], layout.probability_columns)
+    added = NewColumns(layout.header, {number: layout.cells(prediction) for prediction, (number, _) in results})
+    taken, names = {name.casefold() for name in layout.header}, writing.distinct_names(table, layout.header)
+    renamed = {at: names[at] for at, name in enumerate(table.header) if name.casefold() in taken}
+    edit_sheet(source, out, table, {table.header_row or 0: renamed}, added)

@@ -14,7 +14,7 @@ from farz.arrays import Array
 from farz.model.calibration import Calibration
 from farz.model.class_mix import estimate_shares, has_changed, with_margin
 from farz.model.decisions import Decisions, Reason
-from farz.model.views import ANSWERED, QUESTION, View
+from farz.model.views import View
 
 log = logging.getLogger(__name__)
 RECENT_ROWS = 2000
@@ -98,23 +98,23 @@ def _threshold(confidence: Array, precision: float) -> float:
 class Traffic:
     """Follows one file or one service. It keeps the latest texts' scores, and none of their words."""
 
-    views: dict[str, _ViewTraffic]
+    views: dict[int, _ViewTraffic]
+    """By their places among the model's views."""
     notices: list[str] = field(default_factory=list)
     """How the traffic differs now."""
 
     @classmethod
     def of(cls, views: Mapping[str, View], thresholds: Mapping[str, Array], precision: float) -> "Traffic":
         """A view that decides nothing alone has no target to keep."""
-        deciding = [name for name in views if np.isfinite(thresholds[name]).any()]
-        return cls({name: _ViewTraffic(views[name].calibration, thresholds[name], precision) for name in deciding})
+        deciding = [(place, name) for place, name in enumerate(views) if np.isfinite(thresholds[name]).any()]
+        return cls({at: _ViewTraffic(views[name].calibration, thresholds[name], precision) for at, name in deciding})
 
     def review(self, decisions: Decisions) -> Decisions:
         """The decisions, with more of them in review if the traffic up to and with these has changed."""
         reasons = decisions.reasons.copy()
-        for view, is_in_view in ((ANSWERED, decisions.is_answered), (QUESTION, ~decisions.is_answered)):
-            rows = np.flatnonzero(is_in_view & (reasons != Reason.EMPTY))
-            if len(rows) and view in self.views:
-                reasons[rows] = self.views[view].reasons(decisions.take(rows))
+        for place, view in self.views.items():
+            if len(rows := np.flatnonzero((decisions.view == place) & (reasons != Reason.EMPTY))):
+                reasons[rows] = view.reasons(decisions.take(rows))
         before = self.notices
         self.notices = [MIX_CHANGED] * any(view.reweighting for view in self.views.values())
         self.notices += [SPECIALTY_MISSING] * any(view.lacks_a_specialty for view in self.views.values())

@@ -5,8 +5,6 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from importlib.resources import files
-from itertools import islice
-from pathlib import Path
 from typing import Annotated, Any, cast
 
 from fastapi import FastAPI, HTTPException, Query, Request, Response
@@ -15,28 +13,25 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 
 from farz import __version__
 from farz.data.columns import Columns
-from farz.data.examples import Id
-from farz.data.reading import open_table
-from farz.data.texts import MAX_CHARACTERS, Texts
-from farz.errors import DataError
+from farz.data.texts import MAX_CHARACTERS, Texts, context_of
+from farz.errors import DataError, TableError
 from farz.files import clear_abandoned, scratch_folder
 from farz.model import explanation
 from farz.model.model import Model
 from farz.model.prediction import Prediction
-from farz.model.tables import classify_table
 from farz.model.traffic import Traffic
 from farz.server import limits, review, schemas
-from farz.server.batcher import Batcher
+from farz.server.batcher import Batcher, Question
 from farz.server.guards import UPLOAD_PATH, Guards, busy
 from farz.server.metrics import Metrics
 from farz.server.queue import ReviewQueue
-from farz.server.uploads import check_workbook
+from farz.server.uploads import account_header, classify_upload
 
 _PAGE = {"/": ("index.html", "text/html"), "/page.css": ("page.css", "text/css")} | {
     f"/{name}": (name, "text/javascript") for name in ("page.js", "words.js")
 }
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
-    status: {"model": schemas.Problem} for status in (400, 401, 403, 404, 408, 409, 413, 422, 429)
+    status: {"model": schemas.Problem} for status in (400, 401, 403, 404, 408, 409, 413, 422, 429, 507)
 }
 _UPLOAD = {
     "requestBody": {
@@ -45,6 +40,7 @@ _UPLOAD = {
     }
 }
 Name = Annotated[str | None, Query(max_length=200)]
+Names = Annotated[list[schemas.Short] | None, Query(max_length=20)]
 
 
 class _SlowLane:
@@ -86,9 +82,10 @@ def create_app(
             queue.put(texts, predictions, fingerprint)
         metrics.predicted(predictions)
 
-    def classify(given: list[str], ids: list[Id]) -> list[Prediction]:
-        texts = Texts.parse(given)
-        record(texts, predictions := served.predict(texts, ids))
+    def classify(questions: list[Question]) -> list[Prediction]:
+        texts = Texts.parse(question.text for question in questions)
+        texts = texts.with_context(context_of([question.context for question in questions]))
+        record(texts, predictions := served.predict(texts, [question.id for question in questions]))
         metrics.traffic_changed.set(bool(traffic.notices))
         return predictions
 
@@ -102,18 +99,28 @@ def create_app(
 
     @app.exception_handler(DataError)
     async def unusable(request: Request, error: DataError) -> Response:
-        return JSONResponse({"detail": str(error)}, 422)
+        cause = (
+            {"code": error.code, "choices": error.choices, "row": error.row} if isinstance(error, TableError) else {}
+        )
+        return JSONResponse({"detail": str(error), **cause}, 422)
+
+    @app.exception_handler(OSError)
+    async def unwritable(request: Request, error: OSError) -> Response:
+        detail = f"The service could not write a file: {error.strerror}. Ask its operator to check the disk."
+        return JSONResponse({"detail": detail, "code": "cannot_write"}, 507)
 
     @app.post("/v1/predict", response_model=schemas.PredictResponse)
     async def predict(request: schemas.PredictRequest) -> Response:
         """Classify texts. Those marked for review also join the queue, where there is one."""
-        if request.ids is not None and len(request.ids) != len(request.texts):
-            raise HTTPException(
-                422, f"There are {len(request.ids)} ids for {len(request.texts)} texts. Give one for each."
-            )
-        predictions = (
-            await batcher.predict(request.texts, request.ids or [None] * len(request.texts)) if request.texts else []
-        )
+        n_texts = len(request.texts)
+        for name, values in (("ids", request.ids), ("contexts", request.context)):
+            if values is not None and len(values) != n_texts:
+                raise HTTPException(422, f"There are {len(values)} {name} for {n_texts} texts. Give one for each.")
+        # Before the request joins a batch, which it must not fail.
+        model.check_context(name for context in request.context or () for name in context or ())
+        nothing = [None] * n_texts
+        questions = list(map(Question, request.texts, request.ids or nothing, request.context or nothing))
+        predictions = await batcher.predict(questions) if questions else []
         rows = [
             prediction.to_dict() | ({} if request.ids else {"id": row}) for row, prediction in enumerate(predictions)
         ]
@@ -124,31 +131,43 @@ def create_app(
     async def explain(request: schemas.ExplainRequest) -> Any:
         """The words, the medical concepts, the members' votes and the similar cases behind one prediction."""
         async with slow.place():
-            return await slow.run(lambda: explanation.explain(model, request.text, cases).to_dict())
+            return await slow.run(
+                lambda: explanation.explain(model, request.text, cases, context=request.context).to_dict()
+            )
 
     @app.post(UPLOAD_PATH, response_class=Response, responses=review.FILE, openapi_extra=_UPLOAD)
     async def classify_file(
-        request: Request, format: review.Format, text_column: Name = None, sheet: Name = None
+        request: Request,
+        format: review.Format,
+        text_column: Names = None,
+        context_column: Names = None,
+        id_column: Name = None,
+        answer_column: Name = None,
+        sheet: Name = None,
+        encoding: Name = None,
+        header_row: Annotated[int | None, Query(ge=1, le=limits.UPLOAD_ROWS)] = None,
     ) -> Response:
-        """Send a table as the body, and get it back with each row's prediction in front."""
+        """Send a table as the body, and get it back with the predictions. The header Farz-Read says what was read."""
+        given = Columns(
+            text_column,
+            answer_column,
+            id=id_column,
+            sheet=sheet,
+            context=context_column,
+            encoding=encoding,
+            header_row=header_row,
+        )
+        columns = model.input_columns(given)
         async with slow.place():
             with scratch_folder() as folder:
                 source, out = folder / f"upload.{format}", folder / f"classified.{format}"
                 with source.open("wb") as file:
                     async for piece in request.stream():
                         file.write(piece)
-                columns = model.input_columns(Columns(text=text_column, sheet=sheet))
-                await slow.run(lambda: classify_upload(source, out, columns))
-                return review.download(out)
-
-    def classify_upload(source: Path, out: Path, columns: Columns) -> None:
-        if source.suffix == ".xlsx":
-            check_workbook(source)
-        rows = open_table(source, columns)
-        columns.locate(rows.header, rows.source, labelled=False)
-        if sum(1 for _ in islice(rows.rows, limits.UPLOAD_ROWS + 1)) > limits.UPLOAD_ROWS:
-            raise DataError(f"The file has over {limits.UPLOAD_ROWS:,} rows. Split it, or use `farz predict`.")
-        classify_table(model, source, out, columns, keep_columns=True, watch=record)
+                account = await slow.run(lambda: classify_upload(model, source, out, columns, record))
+                response = review.download(out)
+        response.headers["Farz-Read"] = account_header(account)
+        return response
 
     @app.get("/v1/model")
     async def about() -> schemas.ModelInfo:
@@ -161,6 +180,7 @@ def create_app(
             precision=model.policy.precision,
             coverage=model.policy.coverage,
             red_flags=model.has_red_flags,
+            context=[column.name for column in model.context],
             review_queue=queue is not None,
             limits={
                 "text_characters": MAX_CHARACTERS,

@@ -1,4 +1,4 @@
-"""The service's limits. docs/serving.md states them."""
+"""The service's limits. docs/reference/http.md states them."""
 
 BODY_BYTES = 2 * 2**20
 BATCH_TEXTS = 256

@@ -12,7 +12,7 @@ from farz.files import scratch_folder
 from farz.server import schemas
 from farz.server.queue import ReviewQueue
 
-Format = Literal["csv", "tsv", "xlsx", "jsonl"]
+Format = Literal["csv", "tsv", "xlsx", "json", "jsonl"]
 Number = Annotated[int, InPath(ge=1, lt=2**53)]
 FILE: dict[int | str, dict[str, Any]] = {200: {"content": {"application/octet-stream": {}}, "description": "A table"}}
 _MISSING = "There is no such question in the queue."

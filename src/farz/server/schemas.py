@@ -10,16 +10,23 @@ from farz.server import limits
 Text = Annotated[StrictStr, Field(max_length=MAX_CHARACTERS)]
 Short = Annotated[StrictStr, Field(max_length=200)]
 Label = int | str
+Context = Annotated[dict[Short, Short | bool | float | None], Field(max_length=20)]
 
 
 class Problem(BaseModel):
     detail: str
+    code: str | None = Field(None, description="For a table that cannot be read: the cause, as a fixed name")
+    choices: list[str] = Field([], description="The columns, sheets or encodings that would settle it")
+    row: int | None = None
 
 
 class PredictRequest(BaseModel):
     texts: list[Text] = Field(max_length=limits.BATCH_TEXTS)
     ids: list[Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)] | Short] | None = Field(
         None, max_length=limits.BATCH_TEXTS, description="One for each text"
+    )
+    context: list[Context | None] | None = Field(
+        None, max_length=limits.BATCH_TEXTS, description='One for each text, such as {"age": 3}'
     )
 
 
@@ -45,6 +52,7 @@ class PredictResponse(BaseModel):
 
 class ExplainRequest(BaseModel):
     text: Text
+    context: Context | None = None
 
 
 class Word(BaseModel):
@@ -97,6 +105,7 @@ class ModelInfo(BaseModel):
     precision: float
     coverage: float
     red_flags: bool
+    context: list[str] = Field(description="The names of the context that it has learned from")
     review_queue: bool
     limits: dict[str, int]
 

@@ -1,37 +1,40 @@
-"""Refuse an uploaded workbook that would unpack into far more memory than its size suggests."""
+"""Classify an uploaded table, within limits that are tighter than the command's."""
 
-import re
-import zipfile
-from functools import reduce
+import json
+from itertools import islice
 from pathlib import Path
 
-from farz.errors import DataError
+from farz.data.account import Account
+from farz.data.columns import Columns
+from farz.data.formats.workbook_parts import WorkbookLimits
+from farz.data.reading import open_table
+from farz.data.roles import Use, find_roles
+from farz.data.row_reading import examples_of
+from farz.errors import TableError
+from farz.model.model import Model
+from farz.model.tables import Watcher, classify_table
 from farz.server import limits
 
-_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{1,4})(\d{1,10})["']""")
+_HEADER_BYTES = 3000
+"""Proxies refuse a response whose headers are much longer."""
 
 
-def check_workbook(path: Path) -> None:
-    try:
-        with zipfile.ZipFile(path) as book:
-            if sum(entry.file_size for entry in book.infolist()) > limits.UNPACKED_BYTES:
-                raise DataError(
-                    "The workbook unpacks to over "
-                    f"{limits.UNPACKED_BYTES // 2**20} MiB. Split it, or use `farz predict`."
-                )
-            cells = sum(_extent(book.read(entry)) for entry in book.infolist())
-    except (zipfile.BadZipFile, RuntimeError, NotImplementedError):
-        raise DataError("The file is damaged, locked or not a workbook. Open it and save it as .xlsx.") from None
-    if cells > limits.WORKBOOK_CELLS:
-        raise DataError(
-            f"The workbook's sheets span over {limits.WORKBOOK_CELLS:,} cells. Delete stray cells, or split it."
-        )
+def classify_upload(model: Model, source: Path, out: Path, columns: Columns, watch: Watcher) -> Account:
+    """All of it is read first, so that no question of a refused file reaches the queue."""
+    table = open_table(source, columns, WorkbookLimits(limits.UNPACKED_BYTES, limits.WORKBOOK_CELLS))
+    roles = find_roles(table, columns, Use.PREDICTING)
+    rows = list(islice(table.rows, limits.UPLOAD_ROWS + 1))
+    if len(rows) > limits.UPLOAD_ROWS:
+        message = f"The file has over {limits.UPLOAD_ROWS:,} rows. Split it, or use `farz predict`."
+        raise TableError("too_many_rows", message)
+    examples_of(rows, roles, table)
+    table.rows = iter(rows)
+    return classify_table(model, table, roles, out, keep_columns_of=source, watch=watch).read
 
 
-def _extent(sheet: bytes) -> int:
-    """Rows times columns, up to the farthest cell: a reader holds the empty ones too."""
-    columns, rows = set(), 0
-    for cell in _CELL.finditer(sheet):
-        columns.add(cell[1].upper())
-        rows = max(rows, int(cell[2]))
-    return rows * max((reduce(lambda total, letter: 26 * total + letter - 64, name, 0) for name in columns), default=0)
+def account_header(account: Account) -> str:
+    """As JSON in ASCII. Where that would be too long, the list of unread columns is cut."""
+    content = account.to_dict()
+    while len(header := json.dumps(content)) > _HEADER_BYTES and content["unread_columns"]:
+        content["unread_columns"] = content["unread_columns"][: len(content["unread_columns"]) // 2]
+    return header

@@ -1,6 +1,6 @@
 """Step 4: learn from held-out scores how to join the members."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import log_softmax, softmax
@@ -54,6 +54,9 @@ class BlendedView:
     """A second blend, of only the members that `add` can teach. It is what scores a class that is added later."""
     logits: Array
     """For the held-out rows: log probabilities that the blend has not overfitted."""
+    context_weights: dict[str, float] = field(default_factory=dict)
+    context_logits: Array | float = 0.0
+    """In a view with context: what that adds to the held-out rows' logits."""
 
 
 def blend_views(recipe: Recipe, fitted: CrossFit, class_mix: ClassMix, seed: int) -> dict[str, BlendedView]:

@@ -66,7 +66,8 @@ def calibrate_views(
         thresholds = calibration.thresholds(policy, classes, class_sizes)
         decisions = calibration.decide(logits, scored.out_of_scope, class_sizes, policy, thresholds)
         other_scores = {member: scored.scores[member] for member in recipe.voters_without_retrieval}
-        _, without_retrieval = scaling.apply(blend.logits(other_scores, class_sizes), class_sizes)
+        other_logits = blend.logits(other_scores, class_sizes) + blends[view].context_logits
+        _, without_retrieval = scaling.apply(other_logits, class_sizes)
         return CalibratedView(calibration, summarise(scored.targets, decisions, class_mix), without_retrieval)
 
     return map_values(calibrate_view, {view: view for view in blends})

@@ -9,11 +9,13 @@ from itertools import product
 from typing import Any
 
 from farz.components.representations.knowledge import is_specialty_name
+from farz.data.account import tell_side_table
 from farz.data.columns import Columns
 from farz.data.in_memory import is_sequence, is_table
 from farz.data.labels import Classes, Label, spelling_key, tidy
 from farz.data.loading import Data
 from farz.data.reading import open_table
+from farz.data.table import Table
 from farz.data.texts import cell_text, check_length
 from farz.errors import DataError
 
@@ -47,8 +49,8 @@ class ListedClass:
 class _ClassListColumns(Columns):
     """The header is the row that starts with a word for a class."""
 
-    def likeness(self, row: Sequence[Any]) -> int:
-        return int(bool(row) and spelling_key(row[0] or "") in _FIRST_COLUMNS)
+    def roles_named_by(self, row: Sequence[Any]) -> set[str]:
+        return {"label"} if row and spelling_key(row[0] or "") in _FIRST_COLUMNS else set()
 
 
 def load_class_list(data: Data) -> list[ListedClass]:
@@ -108,7 +110,9 @@ def _rows(data: Data) -> tuple[str, list[str], list[list[Any]]]:
 
     if is_sequence(data) and not is_table(data):
         data = list(data)
-    if isinstance(data, Mapping) and not _ClassListColumns().likeness(list(data)):  # or else it is a dict of columns
+    if isinstance(data, Mapping) and not _ClassListColumns().roles_named_by(
+        list(data)
+    ):  # or else it is a dict of columns
         return "classes", [], [[label, *as_cells(cells)] for label, cells in data.items()]
     if isinstance(data, list) and not any(isinstance(item, Mapping) for item in data):
         return "classes", [], [as_cells(item) for item in data]
@@ -120,21 +124,26 @@ def _table_rows(data: Data) -> tuple[str, list[str], list[list[Any]]]:
     table = open_table(data, columns)
     header, numbered_rows = [str(cell) for cell in table.header], list(table.rows)
     rows = [list(row) for _, row in numbered_rows]
-    if Columns().names_text(header):
+    if "text" in Columns().roles_named_by(header):
         raise _holds_questions(table.source)
-    if columns.likeness(header):
-        return table.source, header, rows
+    if columns.roles_named_by(header):
+        return _told(table, rows)
     if not _CLASS_COLUMNS.isdisjoint(map(spelling_key, header)):
         raise DataError(f"{table.source} has its labels in a later column. Move that column to the front.")
     if numbered_rows and numbered_rows[0][0] > 2:
         raise DataError(f"Cannot tell which row of {table.source} is its header. {_FORMAT}")
     has_no_header = is_specialty_name(header[0]) or header[0].strip().isdigit()
     if has_no_header and isinstance(data, str | os.PathLike):
-        return table.source, [], [header, *rows]
+        return _told(table, [table.drop_header(), *rows])
     log.warning(
         "%s: the first row is taken for the header. If it is a class, put a row `label` above it.", table.source
     )
-    return table.source, header, rows
+    return _told(table, rows)
+
+
+def _told(table: Table, rows: list[list[Any]]) -> tuple[str, list[str], list[list[Any]]]:
+    tell_side_table(table, len(rows), {"class": [0], "description": [*range(1, len(table.header))]})
+    return table.source, table.header, rows
 
 
 def joined(classes: Classes, listed: list[ListedClass]) -> tuple[Classes, dict[int, list[str]]]:

@@ -3,7 +3,8 @@
 import logging
 
 from farz.data.labels import Classes
-from farz.data.loading import Data, load_per_class
+from farz.data.loading import Data
+from farz.data.side_tables import load_per_class
 from farz.data.texts import Texts
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,8 @@ import numpy as np
 
 from farz.arrays import Array
 from farz.data.labels import Classes
-from farz.data.loading import Data, load_per_class
+from farz.data.loading import Data
+from farz.data.side_tables import load_per_class
 from farz.errors import DataError, unknown_name
 
 

@@ -7,17 +7,17 @@ import numpy as np
 
 from farz.arrays import Array, padded_to
 from farz.data.columns import Columns
-from farz.data.examples import Examples
-from farz.data.in_memory import is_sequence, is_table
-from farz.data.loading import Data, load_examples, load_inputs
+from farz.data.loading import Data
 from farz.data.own_vectors import OwnVectors
+from farz.data.roles import Use
 from farz.data.targets import Labelled
 from farz.errors import DataError
 from farz.model.calibration import Calibration
+from farz.model.context import ContextEvidence
 from farz.model.model import Model
 from farz.model.record import HeldOutScores, UpdateRecord
 from farz.model.thresholds import MIN_CALIBRATION_ROWS
-from farz.model.views import ANSWERED, QUESTION
+from farz.model.views import ANSWERED, QUESTION, without_context
 from farz.training.adapt import adapt
 from farz.training.calibrate import fit_calibration, fit_scaling, summarise
 from farz.training.priors import ClassMix
@@ -39,7 +39,7 @@ def calibrate(model: Model, data: Data, columns: Columns | None = None, *, vecto
         columns: The names of the columns, where they are not the usual ones.
         vectors: For a model that was trained with your own vectors: those of these rows, or a function.
     """
-    given = _load_sample(model, data, Columns.of(columns))
+    given = model.load_rows(data, columns, Use.SAMPLING)
     if not given.has_label.any():
         return replace(adapt(model.given_vectors(vectors, given.texts), given), vector_source=model.vector_source)
     examples, _ = usable_examples(given)
@@ -57,12 +57,15 @@ def calibrate(model: Model, data: Data, columns: Columns | None = None, *, vecto
         )
 
     scorer, views, scores = model.given_vectors(vectors, given.texts), dict(model.views), {}
+    evidence = ContextEvidence.of(model.context, texts)
     for name, view in model.views.items():
-        in_view = texts.has_answer if name == ANSWERED else texts.has_question
-        keys = texts.keys if name == ANSWERED else texts.without_answers().keys
+        reads_answers = without_context(name) == ANSWERED
+        in_view = texts.has_answer if reads_answers else texts.has_question
+        in_view = in_view & evidence.has_all(list(view.context_weights), len(texts))
+        keys = texts.keys if reads_answers else texts.without_answers().keys
         is_used = _first_of_each(keys, among=in_view & ~is_seen)  # a repeat is no further evidence
         if is_used.sum() < MIN_CALIBRATION_ROWS:
-            log.info("The %s view keeps its calibration: the sample has %d rows for it.", name, is_used.sum())
+            log.info("The view %r keeps its calibration: the sample has %d rows for it.", name, is_used.sum())
             continue
         calibration, scores[name] = _recalibrated(scorer, name, sample.where(is_used))
         views[name] = replace(view, calibration=calibration)
@@ -75,18 +78,6 @@ def calibrate(model: Model, data: Data, columns: Columns | None = None, *, vecto
     return updated(model, UpdateRecord(calibrated=scores), views=views)
 
 
-def _load_sample(model: Model, data: Data, columns: Columns) -> Examples:
-    """Its labels are in the column that the user names, in a usual one, or in the one that held them in training."""
-    if is_sequence(data) and not is_table(data):
-        data = list(data)
-        if all(isinstance(item, str) for item in data):
-            return load_inputs(data, columns)
-    sample = load_examples(data, columns, labelled=True if columns.label else None)
-    if sample.has_label.any() or model.input_columns(columns) == columns:
-        return sample
-    return load_examples(data, model.input_columns(columns), labelled=None)
-
-
 def _first_of_each(keys: Array, among: Array) -> Array:
     rows = np.flatnonzero(among)
     is_first = np.zeros(len(keys), bool)
@@ -96,8 +87,8 @@ def _first_of_each(keys: Array, among: Array) -> Array:
 
 def _recalibrated(model: Model, view: str, sample: Labelled) -> tuple[Calibration, HeldOutScores]:
     targets, before = sample.targets, model.views[view].calibration
-    texts = sample.examples.texts.take(targets.examples, cut_answers=view == QUESTION)
-    outputs = [model.output(batch) for _, batch in texts.batches()]
+    texts = sample.examples.texts.take(targets.examples, cut_answers=without_context(view) == QUESTION)
+    outputs = [model.output(batch, view) for _, batch in texts.batches()]
     logits = np.vstack([output.logits for output in outputs])
     out_of_scope = np.vstack([output.out_of_scope for output in outputs])
 

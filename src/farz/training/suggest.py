@@ -14,10 +14,10 @@ from farz.arrays import Array
 from farz.components.capabilities import SupportsTopics
 from farz.data.columns import Columns
 from farz.data.examples import Examples, Id
-from farz.data.in_memory import is_sequence, is_table
 from farz.data.labels import Label
-from farz.data.loading import Data, load_examples, load_inputs
+from farz.data.loading import Data
 from farz.data.own_vectors import OwnVectors
+from farz.data.roles import Use
 from farz.data.texts import Texts
 from farz.errors import DataError
 from farz.model.model import Model
@@ -73,7 +73,7 @@ def suggest(
         vectors: For a model that was trained with your own vectors: those of these texts, or a function.
     """
     n_wanted = validate(rows, PositiveInt, "rows")
-    given = _with_any_labels(data, model.input_columns(columns))
+    given = model.load_rows(data, columns, Use.SAMPLING)
     model = model.given_vectors(vectors, given.texts)
     pool = given.take(_open_rows(model, given))
     if not len(pool):
@@ -91,14 +91,6 @@ def suggest(
         Suggestion(prediction.id, picked.texts.text(row), None, prediction.label, prediction.candidates)
         for row, prediction in enumerate(model.predict(picked.texts, picked.ids))
     )
-
-
-def _with_any_labels(data: Data, columns: Columns) -> Examples:
-    data = list(data) if is_sequence(data) and not is_table(data) else data
-    try:
-        return load_examples(data, columns)
-    except DataError:  # there is no label column; any other fault comes again
-        return load_inputs(data, columns)
 
 
 def _open_rows(model: Model, examples: Examples) -> Array:

@@ -4,7 +4,7 @@
 2. **Split** parts the rows into folds.
 3. **Cross-fit** fits every member once for each fold, so that rows get scores from members that never saw them,
    and once on all the rows for the model itself.
-4. **Blend** learns from those held-out scores how to join the members.
+4. **Blend** learns from those held-out scores how to join the members, and then any columns of context.
 5. **Calibrate** learns from the blend's held-out results how far to trust it.
 
 Steps 4 and 5 run once for each view: for answered texts, and for bare questions.
@@ -35,6 +35,7 @@ from farz.training.blend import blend_views
 from farz.training.budget import parse_seconds
 from farz.training.calibrate import calibrate_views
 from farz.training.class_list import load_class_list
+from farz.training.context import add_context, check_context
 from farz.training.cross_fit import cross_fit
 from farz.training.from_names import recipe_for_names, warn_of_unknown_names, without_rows
 from farz.training.plan import Plan, make_plan, requested_recipe
@@ -77,6 +78,7 @@ def train(
 
     Args:
         data: A path, a pandas or Polars frame, a Hugging Face dataset, a list of dicts or a list of `Example`.
+            It may also be a list of tables. A later row with the same id and text corrects an earlier one's label.
         recipe: A built-in recipe's name, the path of a TOML file, or a dict with what such a file would hold.
         classes: Classes that may have no rows: a list of labels, a mapping from label to description, or a table
             with the label first. Without `data`, the model is made from these alone.
@@ -116,6 +118,7 @@ def train(
         raise DataError("A dev file needs training rows. To calibrate a model of class names, use `farz calibrate`.")
     else:
         raise DataError("There is nothing to learn from. Give labelled rows as DATA, or class names with --classes.")
+    check_context(training_data.training.examples.texts)
     all_classes = training_data.all_classes
     class_mix = ClassMix.of(policy.priors if priors is None else priors, all_classes, training_data.class_sizes)
     check_rules(policy.rules, all_classes)
@@ -147,12 +150,16 @@ def _fit(recipe: Recipe, data: TrainingData, class_mix: ClassMix, workers: Worke
     split = split_rows(data, recipe)
     fitted = cross_fit(recipe, data, split, workers)
     blends = blend_views(recipe, fitted, class_mix, data.seed)
+    context = add_context(split, fitted, blends, class_mix, data.seed)
+    fitted, blends = context.fitted, context.blends
     calibrations = calibrate_views(recipe, fitted, blends, data.all_classes, class_mix, data.seed)
 
     views, held_out = {}, {}
     for view, scored in fitted.held_out.items():
         blended, calibrated = blends[view], calibrations[view]
-        views[view] = View(blended.blend, blended.added_class_blend, calibrated.calibration, data.class_sizes)
+        views[view] = View(
+            blended.blend, blended.added_class_blend, calibrated.calibration, data.class_sizes, blended.context_weights
+        )
         held_out[view] = HeldOut(
             scored.rows.keys, scored.rows.y, blended.logits, scored.out_of_scope, calibrated.predicted_without_retrieval
         )
@@ -164,6 +171,8 @@ def _fit(recipe: Recipe, data: TrainingData, class_mix: ClassMix, workers: Worke
         ensemble=fitted.ensemble,
         views=views,
         cases=Cases.of(data.training.examples, data.training.targets, added=False),
+        dev_cases=Cases.of(data.dev.examples, data.dev.targets, added=False) if data.dev else Cases.empty(),
+        context=context.columns,
         held_out=held_out,
         training=TrainingRecord(
             seed=data.seed,

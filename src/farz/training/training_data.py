@@ -12,10 +12,12 @@ import numpy as np
 
 from farz.arrays import Array
 from farz.data.columns import Columns
+from farz.data.corrections import apply_corrections
 from farz.data.examples import Examples, SkippedRows
 from farz.data.labels import Classes, Label, near_identical
 from farz.data.loading import Data, load_examples
 from farz.data.own_vectors import OwnVectors, VectorSource, vector_source
+from farz.data.roles import Use
 from farz.data.targets import Labelled, Targets
 from farz.data.texts import Texts
 from farz.errors import DataError
@@ -70,18 +72,20 @@ def load_training_data(
     seed: int,
     checkpoints: Path | None,
 ) -> TrainingData:
-    all_examples = load_examples(data, columns)
+    columns = Columns.of(columns)
+    all_examples = load_examples(data, columns, Use.LEARNING, listed=[entry.label for entry in listed])
     examples, skipped = usable_examples(all_examples)
-    dev_examples = None if dev is None else usable_examples(load_examples(dev, columns))[0]
-    training = trainable(examples)
+    training, dev_examples = trainable(examples), None
+    if dev is not None:
+        dev_examples, _ = usable_examples(load_examples(dev, columns.where_present(), Use.LEARNING, training.classes))
     record = DataRecord(
         fingerprint=examples.fingerprint,
         rows=len(examples),
         skipped=skipped,
         dev=None if dev_examples is None else dev_examples.fingerprint,
     )
-    if columns and columns.label:
-        record["label_column"] = columns.label
+    if names := columns.named | ({"context": list(examples.texts.context)} if examples.texts.context else {}):
+        record["columns"] = names
 
     unseen = None if dev_examples is None else _unseen(dev_examples, training)
     has_answers = _has_enough_answers([labelled.examples.texts for labelled in (training, unseen) if labelled])
@@ -110,8 +114,7 @@ def names_as_training_data(listed: list[ListedClass], descriptions: Data, seed: 
     if len(classes) < 2:
         raise DataError("There is only one class to choose from. List at least two, one a row, under a header.")
     labels: list[tuple[str, ...]] = [(str(label),) for label in classes.labels]
-    nothing = [None] * len(classes)
-    examples = Examples("The classes", names, [*range(len(classes))], labels, [*nothing], [*nothing])
+    examples = Examples.numbered("The classes", names, labels)
     skipped = SkippedRows(without_text=0, without_label=0)
     record = DataRecord(fingerprint=examples.fingerprint, rows=0, skipped=skipped, dev=None)
     return TrainingData(Labelled.of(examples, classes), None, False, None, record, seed, None, classes, names)
@@ -125,8 +128,17 @@ def _described_classes(with_rows: Classes, listed: list[ListedClass], descriptio
 
 
 def usable_examples(examples: Examples) -> tuple[Examples, SkippedRows]:
-    usable, skipped = examples.usable()
-    if any(skipped.values()):
+    """With any corrections applied, and without the rows that lack a text or a label."""
+    corrected = apply_corrections(examples)
+    if corrected.n_changed or corrected.n_repeated:
+        message = "Later rows with the same id and text: %d correct an earlier row's label, and %d only repeat it."
+        log.info(message, corrected.n_changed, corrected.n_repeated)
+    if corrected.n_reused_ids:
+        log.info(
+            "%d rows have the id of an earlier row and another text, so they correct nothing.", corrected.n_reused_ids
+        )
+    usable, skipped = corrected.examples.usable()
+    if any(skipped.values()) and not any(account.rows_skipped for account in examples.accounts):  # or else it is said
         log.info("%s: skipped %d rows without text and %d without a label.", examples.source, *skipped.values())
     return usable, skipped
 

@@ -1,4 +1,4 @@
-"""Add cases to a trained model and remove them, without its training file."""
+"""Add cases to a trained model and take them out again, without its training file."""
 
 import copy
 import logging
@@ -12,14 +12,16 @@ from farz.arrays import Array, index_of, last_index_of, padded_to
 from farz.components.base import NOT_A_CASE, Head, HeadData
 from farz.components.capabilities import SupportsNearestCases, SupportsNewFeatures, SupportsPartialFit, SupportsUndo
 from farz.data.columns import Columns
+from farz.data.examples import Examples
 from farz.data.folds import target_groups
-from farz.data.labels import Classes, near_identical, spelling_key
-from farz.data.loading import Data, load_examples, load_inputs
+from farz.data.labels import Classes
+from farz.data.loading import Data
 from farz.data.own_vectors import OwnVectors
+from farz.data.roles import Use
 from farz.data.targets import Labelled
 from farz.data.texts import Texts
 from farz.errors import DataError
-from farz.model.cases import Cases
+from farz.model.cases import Cases, hash_ids
 from farz.model.ensemble import Branch, check_class_count, checked_head
 from farz.model.model import Model
 from farz.model.record import UpdateRecord
@@ -51,11 +53,10 @@ def add(
         descriptions: Keywords for some classes, as a mapping from label to text or as a table.
         vectors: For a model that was trained with your own vectors: those of these rows, or a function.
     """
-    given = load_examples(data, columns)
+    given = model.load_rows(data, columns, Use.LEARNING)
     examples, _ = usable_examples(given.with_texts(given.texts.normalised_by(model.normaliser)))
     labelled = Labelled.of(examples.with_texts(model.inputs(examples.texts)), model.classes)
     refuse_sentences(labelled.examples, model.classes.labels)
-    _refuse_lookalikes(labelled.classes, model)
     is_new = _is_new(labelled, model.cases)
     if not is_new.any():
         if descriptions is not None:
@@ -67,7 +68,8 @@ def add(
     new = Labelled.of(labelled.examples.where(is_new), model.classes)
     texts = new.examples.texts
     # A text that comes again with another label is a correction, so its old case leaves first.
-    reduced = without_cases(model.given_vectors(vectors, given.texts), np.isin(model.cases.keys, texts.keys), texts)
+    is_replaced, is_correction = _same_cases(model.cases, new.examples)
+    reduced = without_cases(model.given_vectors(vectors, given.texts), is_replaced, texts)
     cases = reduced.cases + Cases.of(new.examples, new.targets, added=True)
     grown = replace(reduced, classes=new.classes, cases=cases, sizes=np.bincount(cases.y, minlength=len(new.classes)))
     class_names = class_name_texts(
@@ -82,7 +84,7 @@ def add(
     branches = _taught_branches(grown, lesson, class_names.normalised_by(model.normaliser), len(model.classes))
     update = UpdateRecord(
         added=len(texts),
-        corrected=int(np.isin(texts.keys, model.cases.keys).sum()),
+        corrected=int(is_correction.sum()),
         new_classes=new.classes.labels[len(model.classes) :],
     )
     return updated(
@@ -104,33 +106,6 @@ def with_classes_without_rows(model: Model, classes: Classes, class_names: Texts
     return replace(grown, ensemble=replace(model.ensemble, branches=branches))
 
 
-def remove(model: Model, data: Data, columns: Columns | None = None, *, vectors: OwnVectors = None) -> Model:
-    """A model without these cases. The weights that training learned from them remain.
-
-    Args:
-        model: A trained model.
-        data: The rows or their texts. A question without an answer matches that question with any answer.
-        columns: The names of the columns, where they are not the usual ones.
-        vectors: For a model that was trained with your own vectors: those of the added rows, to unlearn them.
-    """
-    examples = load_inputs(data, model.input_columns(columns))
-    texts, cases = model.inputs(examples.texts), model.cases
-    texts = texts.take(np.flatnonzero(texts.word_counts))
-    # A bare question's key is its question's, so it meets its answered copy whichever side it is on.
-    bare_keys = texts.without_answers().keys
-    is_removed = np.isin(cases.keys, np.r_[texts.keys, bare_keys[texts.has_question]])
-    is_removed |= np.isin(cases.question_keys, texts.keys)
-    if not is_removed.any():
-        raise DataError(
-            f"No text in {examples.source} is in this model. "
-            "Cases are found by their text, so give it as it was trained."
-        )
-    is_found = np.isin(texts.keys, np.r_[cases.keys, cases.question_keys]) | np.isin(bare_keys, cases.keys)
-    update = UpdateRecord(removed=int(is_removed.sum()), not_found=int((~is_found).sum()))
-    reduced = without_cases(model.given_vectors(vectors, examples.texts), is_removed, texts)
-    return updated(reduced, update, vector_source=model.vector_source)
-
-
 def updated(model: Model, update: UpdateRecord, **changes: Any) -> Model:
     """The model with these changes, and with the update in its record. It is no longer the one that was loaded."""
     training = model.training.copy()
@@ -138,19 +113,18 @@ def updated(model: Model, update: UpdateRecord, **changes: Any) -> Model:
     return replace(model, training=training, fingerprint=None, recent_traffic=None, **changes)
 
 
-def _refuse_lookalikes(classes: Classes, model: Model) -> None:
-    """A class that was withdrawn does not count, so that a misspelled one can be removed and added rightly."""
-    in_use = [label for position, label in enumerate(classes.labels) if position not in model.withdrawn_classes]
-    names = {spelling_key(name): name for name in model.classes.names if name}
-    for label in classes.labels[len(model.classes) :]:
-        if name := names.get(spelling_key(label)):
-            raise DataError(f"The label {label!r} looks like the model's class {name!r}. Spell it as the model does.")
-    for alike in near_identical(in_use):
-        if classes.positions(map(str, alike)).max() >= len(model.classes):
-            raise DataError(
-                f"These labels look like one class: {alike}. Spell it as the model does, "
-                "or give the new class another name."
-            )
+def _same_cases(cases: Cases, examples: Examples) -> tuple[Array, Array]:
+    """Which cases come again among the examples, and which examples are such cases.
+
+    A correction often lacks the answer or the context that its case had, and then the id and the question tell.
+    """
+    texts = examples.texts
+    ids = hash_ids(examples.ids) * (examples.has_own_id & texts.has_question & ~texts.has_answer)
+    stored, given = cases.question_keys + cases.id_hashes, texts.question_keys + ids
+    return (
+        np.isin(cases.keys, texts.keys) | np.isin(stored, given[ids != 0]),
+        np.isin(texts.keys, cases.keys) | (np.isin(given, stored) & (ids != 0)),
+    )
 
 
 def _is_new(labelled: Labelled, cases: Cases) -> Array:
@@ -231,7 +205,7 @@ def _unlearned_branches(model: Model, case_numbers: Array, texts: Texts) -> list
     """Without this, a row that is added, removed and added again would count twice."""
     rows = index_of(model.cases.keys[case_numbers], texts.keys)
     if n_kept := int((rows < 0).sum()):
-        log.warning("%d added cases stay in the class profiles, since their answer or context was not given.", n_kept)
+        log.warning("%d added cases stay in the class profiles, since their whole text was not given.", n_kept)
     case_numbers, texts = case_numbers[rows >= 0], texts.take(rows[rows >= 0])
     if not len(texts):
         return model.ensemble.branches

@@ -8,6 +8,7 @@ from farz.data.labels import Classes
 from farz.model.blend import CrossClass, LearnedBlend, MixedBlend, StackedBlend
 from farz.model.calibration import Calibration, TemperatureScaling
 from farz.model.cases import Cases, HeldOut
+from farz.model.context import ContextColumn
 from farz.model.out_of_scope import Guard, GuardInput, SpecialtyGuard
 from farz.model.thresholds import CalibrationSet
 from farz.model.views import View
@@ -19,6 +20,8 @@ MODEL_FIELDS = {
     "class_sizes": "sizes",
     "views": "views",
     "cases": "cases",
+    "dev_cases": "dev_cases",
+    "context_columns": "context",
     "held_out": "held_out",
 }
 """The stored name of each part of a model, and its attribute."""
@@ -32,6 +35,7 @@ RECORDS: dict[str, tuple[type, dict[str, str]]] = {
             "added_class_blend": "added_class_blend",
             "calibration": "calibration",
             "trained_class_sizes": "trained_class_sizes",
+            "context_weights": "context_weights",
         },
     ),
     "learned_blend": (
@@ -114,7 +118,13 @@ RECORDS: dict[str, tuple[type, dict[str, str]]] = {
             "classes": "y",
             "added": "is_added",
             "ids_json": "ids_json",
+            "own_id": "has_own_id",
+            "group_hashes": "group_hashes",
         },
+    ),
+    "context_column": (
+        ContextColumn,
+        {"name": "name", "knots": "knots", "category_hashes": "category_hashes", "log_ratios": "log_ratios"},
     ),
     "held_out": (
         HeldOut,

@@ -3,6 +3,7 @@
 A migration rewrites the JSON in memory. The folder itself changes only when the model is saved again.
 """
 
+import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -109,13 +110,50 @@ def upgrade_structure(structure: Json, manifest: Json, arrays: dict[str, Array])
         arrays["prior_shares"] = np.array(manifest["priors"]["shares"])
         for view in structure["views"]["table"].values():
             view["fields"]["calibration"]["fields"]["expected_shares"] = {"array": "prior_shares"}
+        _add_ids_of_format_1(structure, manifest["data"], arrays)
     return structure
+
+
+def _add_ids_of_format_1(structure: Json, data: Json, arrays: dict[str, Array]) -> None:
+    """It kept no groups, did not say which ids were only row numbers, and knew its dev rows by their hashes alone."""
+    cases = structure["cases"]["fields"]
+    ids, is_added = json.loads(arrays[cases["ids_json"]["array"]].tobytes()), arrays[cases["added"]["array"]]
+    is_integer, n_rows = (
+        np.array([isinstance(id, int) for id in ids], bool),
+        data["rows"] + sum(data["skipped"].values()),
+    )
+    are_row_numbers = all(
+        isinstance(id, int) and id < n_rows for id, added in zip(ids, is_added, strict=True) if not added
+    )
+
+    def stored(name: str, values: Array) -> Json:
+        arrays[name] = values
+        return {"array": name}
+
+    cases["own_id"] = stored("own_id", ~(is_integer & (is_added | are_row_numbers)))
+    cases["group_hashes"] = stored("group_hashes", np.zeros(len(ids), np.uint64))
+    views = [view["fields"] for view in structure["held_out"]["table"].values()]
+    keys, y = (np.concatenate([arrays[view[name]["array"]] for view in views]) for name in ("text_hashes", "classes"))
+    keys, first = np.unique(keys, return_index=True)
+    is_dev = ~np.isin(keys, arrays[cases["text_hashes"]["array"]])
+    keys, y, n_dev = keys[is_dev], y[first][is_dev], int(is_dev.sum())
+    dev = {
+        "text_hashes": keys,
+        "question_hashes": keys,
+        "classes": y,
+        "added": np.zeros(n_dev, bool),
+        "ids_json": np.frombuffer(json.dumps([None] * n_dev).encode(), np.uint8),
+        "own_id": np.zeros(n_dev, bool),
+        "group_hashes": np.zeros(n_dev, np.uint64),
+    }
+    structure["dev_cases"] = {"record": "cases", "fields": {name: stored(f"dev_{name}", dev[name]) for name in dev}}
 
 
 def _structure_1_to_2(old: Json, recipe: Json, arrays: Mapping[str, Array]) -> Json:
     return {name: _value_1_to_2(old[name]) for name in ("classes", "views", "cases", "held_out")} | {
         "class_sizes": old["sizes"],
         "normaliser": 1,
+        "context_columns": [],
         "guard_inputs": _guard_inputs_of_format_1(old["branches"], recipe),
         "branches": [_branch_1_to_2(number, branch, recipe, arrays) for number, branch in enumerate(old["branches"])],
     }

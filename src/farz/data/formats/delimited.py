@@ -1,0 +1,171 @@
+"""CSV and TSV files.
+
+A stray double quote can lose rows without breaking the syntax, since all up to the next quote becomes one cell.
+"""
+
+import csv
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from farz.data import limits
+from farz.data.column_names import is_known_name
+from farz.data.columns import Columns
+from farz.data.formats.header import TOP_ROWS, find_header, first_wide_row, grid_table, header_position
+from farz.data.formats.text_file import TextFile
+from farz.data.table import NumberedRow, Table, is_blank
+from farz.errors import TableError
+
+_DELIMITERS, _NO_DELIMITER = ",;\t|", "\x1f"
+_TOP_LINES = 2000
+_DIGITS = re.compile(r"\d+")
+Cells = list[str]
+
+
+def read_delimited(file: TextFile, columns: Columns) -> Table:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_CHARACTERS))
+    top_lines = _top_lines(file, columns)
+    grids = {mark: _lenient_rows(top_lines, mark, file.name) for mark in _DELIMITERS}
+    n_top = TOP_ROWS + (columns.header_row or 0)
+    delimiter = max(grids, key=lambda mark: _header_quality(grids[mark][:n_top], columns))
+    at = header_position(grids[delimiter][:n_top], columns, file.name)
+    header = grids[delimiter][at]
+    if file.n_lines > limits.MAX_ROWS:
+        limits.check_rows(_count_rows(file, delimiter) - at - 1, file.name)
+    parser = _Parser(file, delimiter if len(header) > 1 else _NO_DELIMITER, len(header), grids[delimiter][at + 1 :])
+    table = grid_table(file.name, grids[delimiter], at, header, parser.rows(after=at + 1))
+    table.encoding = file.encoding
+    return table
+
+
+def _top_lines(file: TextFile, columns: Columns) -> list[str]:
+    lines, n_characters = [], 0
+    for line in islice(file.lines(), _TOP_LINES + (columns.header_row or 0)):
+        if (n_characters := n_characters + len(line)) > limits.MAX_LINE_CHARACTERS:
+            break
+        lines.append(line)
+    return lines
+
+
+def _reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[Cells]:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _lenient_rows(lines: list[str], delimiter: str, source: str) -> list[Cells]:
+    rows = list(_reader(lines, delimiter))
+    if rows:
+        limits.check_columns(min(map(len, rows[:2])), source)
+    return [row[: limits.MAX_COLUMNS + 1] for row in rows]
+
+
+def _header_quality(top: list[Cells], columns: Columns) -> tuple[bool, int, int, int]:
+    """The right delimiter gives a header that names columns, with rows of its width. Of several, the first counts."""
+    if (at := find_header(top, columns)) is None:
+        at = first_wide_row(top)
+        return False, 0, 0, 0 if at is None else len(top[at])
+    n_cells = sum(bool(cell.strip()) for cell in top[at])
+    widths = [len(row) for row in top[at + 1 :] if not is_blank(row)]
+    is_a_grid = n_cells > 1 and sum(width >= n_cells for width in widths) >= len(widths) / 2
+    return True, is_a_grid + (is_a_grid and sum(map(is_known_name, top[at])) > 1), -at, n_cells
+
+
+def _count_rows(file: TextFile, delimiter: str) -> int:
+    """It stops soon after the limit. Empty lines count, since they too take time."""
+    try:
+        return sum(1 for _ in islice(_reader(file.lines(), delimiter), limits.MAX_ROWS + TOP_ROWS))
+    except csv.Error:  # the rows are about to be read properly, which will name the row
+        return 0
+
+
+class _Parser:
+    def __init__(self, file: TextFile, delimiter: str, width: int, sample: list[Cells]) -> None:
+        self.file, self.delimiter, self.width = file, delimiter, width
+        self.known_cells: defaultdict[int, set[str]] = defaultdict(set)
+        """By column, what the first rows hold."""
+        for row in sample:
+            for column, cell in enumerate(row[:width]):
+                self.known_cells[column].add(_pattern(cell))
+
+    def rows(self, after: int) -> Iterator[NumberedRow]:
+        width = self.width
+        for number, row in self._records(after):
+            if not (row and row[0].strip()) and is_blank(row) and (width > 1 or not row):
+                continue
+            if len(row) != width:
+                if not is_blank(row[width:]):
+                    raise TableError(
+                        "too_many_cells",
+                        f"{self.file.name}, row {number}: {len(row)} cells under {width} column names. "
+                        f"Put double quotes round any text that holds {self.delimiter!r}.",
+                        row=number,
+                    )
+                row = (row + [""] * width)[:width]
+            yield number, row
+
+    def _records(self, after: int) -> Iterator[tuple[int, Cells]]:
+        """Many programs write TSV without quoting. There, a quote that makes no sense is taken as a character."""
+        lines, put_back = self.file.lines(), deque[str]()
+        record_lines: list[str] = []
+
+        def feed() -> Iterator[str]:
+            while line := put_back.popleft() if put_back else next(lines, ""):
+                record_lines.append(line)
+                yield line
+
+        for _ in islice(_reader(feed(), self.delimiter), after):
+            record_lines.clear()
+        number = after
+        while True:
+            try:
+                for row in _reader(feed(), self.delimiter, strict=True):
+                    if len(record_lines) > 1 and self._has_swallowed_rows(row, record_lines):
+                        break
+                    number += 1
+                    record_lines.clear()
+                    yield number, row
+                else:
+                    return
+            except csv.Error:
+                pass
+            number += 1
+            first, *others = record_lines
+            cells = first.rstrip("\r\n").split(self.delimiter)
+            if self.delimiter != "\t" or len(cells) != self.width:
+                raise self._stray_quote(number)
+            put_back.extendleft(reversed(others))
+            record_lines.clear()
+            yield number, cells
+
+    def _has_swallowed_rows(self, row: Cells, lines: list[str]) -> bool:
+        """Whether a record's lines are each a row: they have all the cells, and one column its usual values."""
+        pieces = [line.rstrip("\r\n").split(self.delimiter) for line in lines if line.strip()]
+        if self.width == 1 or len(pieces) < 2 or any(len(cells) != self.width for cells in pieces):
+            return False
+        if self.delimiter == "\t" or len(row) != self.width:
+            return True
+        for column, cell in enumerate(row):
+            known = self.known_cells[column] | {_pattern(cell)}
+            n_usual = sum(bool(cells[column].strip()) and _pattern(cells[column]) in known for cells in pieces)
+            if "\n" not in cell and "\r" not in cell and n_usual > max(1, len(pieces) / 2):
+                return True
+        # A rare class is in none of the first rows, but it is still short where a sentence is long.
+        return len(pieces) > 2 and any(_are_all_short(column) for column in zip(*pieces, strict=True))
+
+    def _stray_quote(self, number: int) -> TableError:
+        return TableError(
+            "stray_quote",
+            f"{self.file.name}, row {number}: a double quote opens a cell and does not close it at its end, so the "
+            'rows below would be lost. Quote the whole cell, and write each quote inside it as "".',
+            row=number,
+        )
+
+
+def _pattern(cell: str) -> str:
+    """Equal for ids and dates of one kind, and for equal labels."""
+    return _DIGITS.sub("0", cell.strip())
+
+
+def _are_all_short(cells: Iterable[str]) -> bool:
+    """Two words at most, and with no space before them, as there is after a comma in a sentence."""
+    return all(0 < len(cell.split()) <= 2 and cell == cell.lstrip() for cell in cells)
