@@ -92,7 +92,17 @@ def test_the_header_row_and_the_encoding_can_be_named(tmp_path):
 
 def test_western_text_from_windows_is_not_read_as_arabic(tmp_path):
     texts = ["J’ai mal à la tête", "niño con fiebre", "fièvre et toux"]
-    assert questions_in(write_csv(tmp_path / "a.csv", ["text"], [[text] for text in texts], "cp1252")) == texts
+    path = write_csv(tmp_path / "a.csv", ["text"], [[text] for text in texts], "cp1252")
+    assert "cp1252" in refusal(path).choices
+    assert questions_in(path, encoding="cp1252") == texts
+
+
+@pytest.mark.parametrize(
+    "text", ["×÷±", "é", "ﺃﻟﻢ", "ب" * 5000, "\x1b[32mpain\x1b[0m", "\x1b[2J\x07ألم", "pain\x0b\x01"]
+)
+def test_utf8_is_never_taken_for_anything_else(tmp_path, text):
+    assert questions_in(text_file(tmp_path, f"type\tالسؤال\na\t{text}\n")) == [text]
+    assert questions_in(text_file(tmp_path, f"type,text\nأ,{text}\n")) == [text]
 
 
 @pytest.mark.parametrize("header", [[], [["no", "what", "clinic"]]])
@@ -253,6 +263,8 @@ def tables(draw):
         [str(number) if name == "id" else draw(values.get(name, CELLS)) for name in header]
         for number in range(draw(st.integers(1, 6)))
     ]
+    if not others:  # or else "text" above "question;label" is, to the byte, a title above a header
+        rows = [[f"ألم {cell}"] if set(cell) & set(",;|\t") else [cell] for (cell,) in rows]
     return header, rows, draw(st.sampled_from([[], [["تقرير يناير"]], [["تقرير يناير"], []]]))
 
 
@@ -292,7 +304,10 @@ def test_no_table_loses_a_row_without_an_error(table, form):
     def letters(text):
         return "".join(filter(str.isalnum, text))
 
-    assert list(map(letters, examples.texts.questions)) == [letters(row[at]) for row in rows]
+    assert len(examples) == len(rows)
+    for question, row in zip(examples.texts.questions, rows, strict=True):
+        has_paired_quotes = form.startswith("unquoted") and "".join(row).count('"') > 1  # they join cells of one row
+        assert has_paired_quotes or letters(question) == letters(row[at])
     (account,) = examples.accounts
     assert account.rows_used == len(rows)
     assert account.rows_skipped.get("above the header", 0) == (bool(titles) and form != "json")

@@ -119,8 +119,7 @@ def test_an_added_correction_changes_that_prediction(model):
     row = read_csv(TRAIN)[0]
     corrected = farz.add(model, pl.DataFrame({"text": [row["text"]], "label": ["تطعيمات"]}))
     assert corrected.predict([row["text"]])[0].label == "تطعيمات" != row["category"]
-    with pytest.raises(DataError, match="look like one class"):
-        farz.add(model, pl.DataFrame({"text": ["ضرس"], "label": ["اسنان"]}))
+    assert farz.add(model, pl.DataFrame({"text": ["ضرس"], "label": ["اسنان"]})).classes == model.classes
 
 
 def test_the_last_label_counts_and_an_added_class_can_be_withdrawn(model):
@@ -144,7 +143,7 @@ def test_a_removed_case_is_no_longer_retrieved(cli, model, folder, tmp_path):
     assert first["id"] not in smaller.cases.ids
     assert farz.explain(smaller, first["text"])["cases"][0]["similarity"] < 0.9
     assert farz.explain(smaller, second["text"])["cases"][0]["id"] == second["id"]
-    cli("remove", folder, TEST, "--out", tmp_path / "n", fails="No text")
+    cli("remove", folder, TEST, "--out", tmp_path / "n", fails="No row")
 
 
 def test_a_small_model_asks_more_often_about_other_subjects(plain_model, monkeypatch):

@@ -22,7 +22,7 @@ def test_rules_send_classes_and_phrases_to_a_person(cli, folder, tmp_path):
     assert "ألم في الصدر" in found[1].flags and found[3].flags == ["قلب"]
     assert found[0].department == "عيادة الأسنان"
     with pytest.raises(RecipeError, match="Did you mean 'أسنان'"):
-        farz.load(folder).with_policy(rules=farz.Rules(["اسنان"]))
+        farz.load(folder).with_policy(rules=farz.Rules(["أسنا"]))
 
 
 @pytest.mark.parametrize(

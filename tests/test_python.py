@@ -223,7 +223,7 @@ def test_wrong_columns_and_rules_are_named_everywhere(model):
         with pytest.raises(DataError, match="farz.Columns"):
             call(model, TEST, columns=["text"])
     with pytest.raises(DataError, match="one column"):
-        farz.Columns(text=["title", "body"])
+        farz.Columns(id=["title", "body"])
     with pytest.raises(RecipeError, match="farz.Rules"):
         model.with_policy(rules=3)
 

@@ -32,12 +32,11 @@ def test_an_export_goes_through_with_every_row_accounted_for(cli, tmp_path):
         "cp1256",
     )
 
-    checked = cli("check", export, last_month, *COLUMNS, "--json").json
-    assert [(read["rows_used"], read["rows_skipped"], read["unread_sheets"]) for read in checked["read"]] == [
-        (144, {"above the header": 1, "without text": 1, "without a label": 1}, ["s0"]),
-        (2, {}, []),
-    ]
-    assert checked["read"][0]["columns"]["status"] == ["الرد"]
+    check = cli("check", export, last_month, *COLUMNS, "--json")
+    assert "144 rows used, 3 skipped (1 above the header, 1 without text, 1 without a label)" in check.err
+    for said in ("sheets not read: 's0'", "a status and no answer: 'الرد'", "2 rows used, 0 skipped"):
+        assert said in check.err
+    checked = check.json
     counts = ["rows", "usable_rows", "rows_without_text", "rows_without_label", "correcting_rows"]
     assert [checked[name] for name in counts] == [148, 145, 1, 1, 1]
     assert (len(checked["classes"]), checked["rows_with_several_labels"], checked["answered_share"]) == (9, 1, 0)
@@ -68,9 +67,8 @@ def test_an_export_goes_through_with_every_row_accounted_for(cli, tmp_path):
 
     new_rows = exported(TEST, 5000)
     new = workbook(tmp_path / "new.xlsx", [HEADER[:-1], *(row[:-1] for row in new_rows), [6000]])
-    predicted = cli("predict", model, new, "--out", out := tmp_path / "routed.xlsx", "--keep-columns", "--json").json
-    assert predicted["rows"] == predicted["read"]["rows_used"] == len(new_rows) + 1
-    assert predicted["read"]["columns"]["context"] == ["العمر", "الجنس"]
+    said = cli("predict", model, new, "--out", out := tmp_path / "routed.xlsx", "--keep-columns").err
+    assert "context: 'العمر', 'الجنس'" in said and f"{len(new_rows) + 1} rows used, 0 skipped" in said
     header, *routed = openpyxl.load_workbook(out)["s0"].values
     assert [list(row[:6]) for row in routed[:-1]] == [row[:-1] for row in new_rows]
     labels = [row[header.index("label")] for row in routed]

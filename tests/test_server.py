@@ -1,5 +1,6 @@
 import asyncio
 import io
+import json
 import socket
 import sqlite3
 import subprocess
@@ -161,7 +162,7 @@ def test_an_upload_comes_back_classified(client, tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1000000"] = "text", "stray"
     book.save(content := io.BytesIO())
-    assert "stray cells" in client.post("/v1/classify-file?format=xlsx", content=content.getvalue()).json()["detail"]
+    assert "stray cell" in client.post("/v1/classify-file?format=xlsx", content=content.getvalue()).json()["detail"]
 
 
 def test_decisions_record_who_made_them_and_can_be_erased(client, tmp_path):
@@ -264,3 +265,20 @@ def test_the_service_says_when_its_traffic_has_changed():
     replies = [client.post("/v1/predict", json={"texts": texts[at : at + 10]}).json() for at in range(0, 300, 10)]
     assert "notices" not in replies[0] and "mix of classes" in replies[-1]["notices"][0]
     assert "farz_traffic_changed 1.0" in client.get("/metrics").text
+
+
+def test_an_upload_says_what_was_read_or_what_would_settle_it(client):
+    def upload(content, query=""):
+        return client.post(f"/v1/classify-file?format=csv{query}", content=content.encode())
+
+    table = f"العنوان,التفاصيل\nضرس,{TOOTHACHE}\n"
+    assert upload(table).json() | {"detail": ""} == {
+        "detail": "",
+        "code": "no_text_column",
+        "choices": ["العنوان", "التفاصيل"],
+        "row": None,
+    }
+    read = json.loads(upload(table, "&text_column=العنوان&text_column=التفاصيل").headers["Farz-Read"])
+    assert (read["columns"], read["rows_used"]) == ({"text": ["العنوان", "التفاصيل"]}, 1)
+    assert "Omar" not in upload("Omar Example,0501234567,diabetes\nMona,0507654321,asthma").text
+    assert client.post("/v1/classify-file?format=xlsx", content=b"PK\x03\x04").json()["code"] == "damaged_file"

@@ -113,7 +113,7 @@ def test_held_out_scores_do_not_leak():
 
 def test_rows_without_text_or_label_are_counted(cli, tmp_path):
     path = write_csv(tmp_path / "a.csv", ["text", "label"], [["ضرس", "a"], ["جلد", "b"], ["…", "a"], ["عين", " "]])
-    assert "1 rows without text and 1 without a label" in cli("train", path, "--out", tmp_path / "m").err
+    assert "2 skipped (1 without text, 1 without a label)" in cli("train", path, "--out", tmp_path / "m").err
 
 
 def test_half_a_question_in_the_label_column_is_refused_unquoted():
@@ -167,8 +167,8 @@ def test_evaluate_equals_scikit_learn():
 def test_check_finds_what_is_wrong(cli, tmp_path):
     rows = [
         ["ألم الضرس", "أسنان"],
-        ["الم الضرس!", "اسنان"],
-        ["حكة", "جلدية"],
+        ["الم الضرس!", "جلدية"],
+        ["حكة", "اسنان"],
         ["", "جلدية"],
         ["سعال\nالجواب\n---\nراحة", "صدر"],
     ]

@@ -73,10 +73,10 @@ def test_a_list_of_classes_is_read_as_people_type_it(cli, tmp_path, content):
         ("label,description\n", "lists no class"),
         ("label\n1\n2\n", "a number says nothing"),
         ("label,description\nأسنان,\n,نظارات\n", "row without a label"),
-        ("ours\nDentistry\nEar, nose and throat\nUrology\n", "which row"),
+        ("Our clinics\nours,about\nDentistry,teeth\nUrology,kidneys\n", "which row"),
         (f"text,label\n{TOOTHACHE},أسنان\nعيني,عيون\n", "Give it as DATA"),
         (f"label,text\nأسنان,{TOOTHACHE}\nعيون,عيني\n", "Give it as DATA"),
-        (f"complaint_text,label\n{TOOTHACHE},أسنان\nعيني,عيون\n", "later column"),
+        (f"post,label\n{TOOTHACHE},أسنان\nعيني,عيون\n", "later column"),
         (f"{TOOTHACHE}\nما علاج ألم الضرس؟\nعيني\n", "Give it as DATA"),
         ("label\nأسنان\nعيون\nN/A\n", "such as N/A"),
         (f"id,text,label\n1,{TOOTHACHE},أسنان\n2,عيني,عيون\n", "Give it as DATA"),
@@ -115,8 +115,9 @@ def test_classes_that_are_no_specialties_leave_the_knowledge_on(caplog):
 
 
 def test_adding_to_the_built_in_model_starts_no_second_class_of_a_name():
-    with pytest.raises(farz.FarzError, match="looks like the model's class 'الأسنان'"):
-        farz.add(farz.load("builtin"), [{"text": TOOTHACHE, "label": "أسنان"}])
+    builtin = farz.load("builtin")
+    grown = farz.add(builtin, [{"text": TOOTHACHE, "label": "أسنان"}])
+    assert (grown.classes, grown.classes.labels[grown.cases.y[0]]) == (builtin.classes, "Dentistry")
 
 
 def test_what_names_cannot_do_is_refused():

@@ -75,13 +75,13 @@ def _predict_file(args: Namespace) -> None:
             keep_columns_of=args.data if args.keep_columns else None,
             mapper=partial(workers.map, heavy=model.recipe.is_heavy),
         )
-    counts.read.tell()
+    counts.account.tell()
     log.info("Wrote %s rows to %s; %s need review.", f"{counts.rows:,}", args.out, f"{counts.review:,}")
     if counts.urgent:
         what = "A submission does not mark them" if args.submission else "The column urgent marks them"
         log.warning("%s of the rows may describe an emergency. %s.", f"{counts.urgent:,}", what)
     if args.json:
-        say_json(counts)
+        say_json({"rows": counts.rows, "review": counts.review, "urgent": counts.urgent})
 
 
 def explain(args: Namespace) -> None:

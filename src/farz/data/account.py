@@ -44,7 +44,7 @@ class Account(Record):
             table.source,
             table.sheet,
             table.header_row,
-            table.encoding and table.encoding.replace("_", "-"),
+            table.encoding,
             {role: list(map(name, places)) for role, places in positions.items() if places},
             [name(at) for at in range(len(table.header)) if at not in read],
             n_rows - sum(skipped.values()),

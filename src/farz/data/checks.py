@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from farz.data.account import Account
 from farz.data.corrections import apply_corrections
 from farz.data.examples import Examples, Id
 from farz.data.labels import Label, near_identical
@@ -64,7 +63,6 @@ class DataCheck(Record):
     conflicts: list[Repeat]
     similar_labels: list[list[Label]]
     repeated_ids: list[Id]
-    read: list[Account]
     test: Overlap | None = field(default=None, metadata=OMIT_IF_NONE)
 
 
@@ -97,7 +95,6 @@ def check(examples: Examples, test: Examples | None = None) -> DataCheck:
         repeats=repeats,
         conflicts=conflicts,
         similar_labels=[*map(list[Label], examples.label_spellings), *near_identical(classes.labels)],
-        read=examples.accounts,
         repeated_ids=[id for id, count in Counter(examples.ids).items() if count > 1 and id is not None],
         test=None if test is None else _overlap(usable, test),
     )

@@ -65,7 +65,7 @@ _KNOWN = frozenset().union(
     PATIENT,
     _keys(
         "title,body,subject,description,details,name,date,status,type,ticket,notes,comment,post,input,data,clinic,"
-        "م,العنوان,الموضوع,الوصف,التفاصيل,الاسم,التاريخ,الحالة,ملاحظات,المحتوى,العيادة,رقم التذكرة"
+        "العنوان,الموضوع,الوصف,التفاصيل,الاسم,التاريخ,الحالة,ملاحظات,المحتوى,العيادة,رقم التذكرة"
     ),
 )
 

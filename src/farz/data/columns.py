@@ -152,5 +152,5 @@ def _taken(matches: Mapping[str, Mapping[str, list[int]]]) -> set[int]:
 def _check_encoding(name: object) -> None:
     try:
         "".encode(codecs.lookup(str(name)).name)
-    except LookupError:
+    except (LookupError, ValueError):
         raise DataError(f"{name!r} is not an encoding. Give one such as utf-8, utf-16, cp1256 or iso-8859-6.") from None

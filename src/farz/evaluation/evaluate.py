@@ -46,7 +46,6 @@ def evaluate(
         target_precision=model.policy.precision,
         target_coverage=model.policy.coverage,
         counting=COUNTING,
-        read=examples.accounts,
         departments=score_departments(labelled, decisions, model.screen.departments),
     )
 

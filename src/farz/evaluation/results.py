@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from farz.data.account import Account
 from farz.data.labels import Label
 from farz.metrics.confidence import PrecisionPoint
 from farz.results import OMIT_IF_NONE, Record, Table, Tabular
@@ -106,7 +105,6 @@ class Evaluation(Scores):
     target_precision: float
     target_coverage: float
     counting: str
-    read: list[Account]
     departments: DepartmentScores | None = field(default=None, metadata=OMIT_IF_NONE)
     """Where the rules give departments."""
 

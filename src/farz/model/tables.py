@@ -18,7 +18,6 @@ from farz.data.workbook_editing import NewColumns, can_edit, edit_sheet
 from farz.model.decisions import Decisions
 from farz.model.model import Model
 from farz.model.prediction import FIELDS, Prediction
-from farz.results import Record
 
 _BATCH_ROWS = 12_000
 """How many rows are read, classified and written at a time, so that memory does not grow with the file."""
@@ -36,11 +35,11 @@ def _decide(model: Model, texts: Texts) -> Decisions:
 
 
 @dataclass(frozen=True)
-class ClassifiedTable(Record):
+class ClassifiedTable:
     rows: int
     review: int
     urgent: int
-    read: Account
+    account: Account
 
 
 def classify_table(

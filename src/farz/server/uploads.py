@@ -29,7 +29,7 @@ def classify_upload(model: Model, source: Path, out: Path, columns: Columns, wat
         raise TableError("too_many_rows", message)
     examples_of(rows, roles, table)
     table.rows = iter(rows)
-    return classify_table(model, table, roles, out, keep_columns_of=source, watch=watch).read
+    return classify_table(model, table, roles, out, keep_columns_of=source, watch=watch).account
 
 
 def account_header(account: Account) -> str:

@@ -23,8 +23,6 @@ class _Request:
     """Each row names cases in one way. The other two arrays have zeros for it, or no words."""
 
     texts: Texts
-    lacks_context: Array
-    """Whether the model's cases have a context and the row has none. Its question alone must then find them."""
     id_hashes: Array
     group_hashes: Array
 
@@ -42,8 +40,8 @@ def remove(model: Model, data: Data, columns: Columns | None = None, *, vectors:
     """
     examples = model.load_rows(data, columns, Use.IDENTIFYING)
     request = _request(model, examples, names_patients=bool(Columns.of(columns).group))
-    is_removed, is_found = _matches(model.cases, request)
-    is_removed_from_dev, is_found_in_dev = _matches(model.dev_cases, request)
+    is_removed, is_found = _matches(model.cases, request, bool(model.context))
+    is_removed_from_dev, is_found_in_dev = _matches(model.dev_cases, request, bool(model.context))
     if not is_removed.any() and not is_removed_from_dev.any():
         raise DataError(f"No row of {examples.source} is in this model. {_why_none(model, request)}")
     is_named = (request.texts.word_counts > 0) | (request.id_hashes != 0) | (request.group_hashes != 0)
@@ -62,26 +60,24 @@ def _request(model: Model, examples: Examples, names_patients: bool) -> _Request
     texts = model.inputs(examples.texts)
     goes_by_id = (texts.word_counts == 0) & examples.has_own_id
     goes_by_patient = ((texts.word_counts == 0) & ~goes_by_id) | names_patients
-    lacks_context = (texts.keys == texts.text_keys) & bool(model.context)
-    return _Request(
-        texts, lacks_context, hash_ids(examples.ids) * goes_by_id, hash_ids(examples.groups) * goes_by_patient
-    )
+    return _Request(texts, hash_ids(examples.ids) * goes_by_id, hash_ids(examples.groups) * goes_by_patient)
 
 
-def _matches(cases: Cases, request: _Request) -> tuple[Array, Array]:
+def _matches(cases: Cases, request: _Request, reads_context: bool) -> tuple[Array, Array]:
     """Whether each case is named, and whether each row of the request names any."""
-    texts, has_words, lacks_context = request.texts, request.texts.word_counts > 0, request.lacks_context
+    texts, has_words = request.texts, request.texts.word_counts > 0
     # A bare question's key is its question's, so it meets its answered copy whichever side it is on.
     bare_keys = texts.without_answers().keys * texts.has_question
     pairs = [
         (cases.keys, texts.keys * has_words),
         (cases.keys, bare_keys),
         (cases.question_keys, texts.keys * has_words),
-        (cases.question_keys, texts.question_keys * lacks_context),
-        (cases.keys, texts.text_keys * has_words),
         (cases.id_hashes, request.id_hashes),
         (cases.group_hashes, request.group_hashes),
     ]
+    if reads_context:  # either side may lack it, and an erasure must not fail for that
+        pairs += [(cases.question_keys, texts.question_keys * (texts.keys == texts.text_keys))]
+        pairs += [(cases.keys, texts.text_keys * has_words)]
     is_named = [np.isin(stored, asked[asked != 0]) for stored, asked in pairs]
     names_any = [np.isin(asked, stored) & (asked != 0) for stored, asked in pairs]
     return np.any(is_named, axis=0), np.any(names_any, axis=0)

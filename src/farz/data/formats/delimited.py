@@ -31,6 +31,8 @@ def read_delimited(file: TextFile, columns: Columns) -> Table:
     delimiter = max(grids, key=lambda mark: _header_quality(grids[mark][:n_top], columns))
     at = header_position(grids[delimiter][:n_top], columns, file.name)
     header = grids[delimiter][at]
+    if sum(map(is_known_name, header)) < 2 and not columns.header_row:
+        _refuse_an_earlier_header(grids, delimiter, at, columns, file.name)
     if file.n_lines > limits.MAX_ROWS:
         limits.check_rows(_count_rows(file, delimiter) - at - 1, file.name)
     parser = _Parser(file, delimiter if len(header) > 1 else _NO_DELIMITER, len(header), grids[delimiter][at + 1 :])
@@ -59,15 +61,29 @@ def _lenient_rows(lines: list[str], delimiter: str, source: str) -> list[Cells]:
     return [row[: limits.MAX_COLUMNS + 1] for row in rows]
 
 
-def _header_quality(top: list[Cells], columns: Columns) -> tuple[bool, int, int, int]:
+def _header_quality(top: list[Cells], columns: Columns) -> tuple[bool, bool, int, int]:
     """The right delimiter gives a header that names columns, with rows of its width. Of several, the first counts."""
     if (at := find_header(top, columns)) is None:
         at = first_wide_row(top)
-        return False, 0, 0, 0 if at is None else len(top[at])
+        return False, False, 0, 0 if at is None else len(top[at])
     n_cells = sum(bool(cell.strip()) for cell in top[at])
     widths = [len(row) for row in top[at + 1 :] if not is_blank(row)]
-    is_a_grid = n_cells > 1 and sum(width >= n_cells for width in widths) >= len(widths) / 2
-    return True, is_a_grid + (is_a_grid and sum(map(is_known_name, top[at])) > 1), -at, n_cells
+    is_a_grid = n_cells > 1 and sum(width >= n_cells for width in widths) > len(widths) / 2
+    return True, is_a_grid, -at, n_cells
+
+
+def _refuse_an_earlier_header(
+    grids: dict[str, list[Cells]], delimiter: str, at: int, columns: Columns, source: str
+) -> None:
+    """The word Questions may be a title above a table, or the name of one column whose texts hold the delimiter."""
+    for earlier, chosen_cells in enumerate(grids[delimiter][:at]):
+        readings = [grid[earlier] for grid in grids.values() if earlier < len(grid)]
+        if len(chosen_cells) == 1 and any("text" in columns.roles_named_by(cells) for cells in readings):
+            raise TableError(
+                "ambiguous_header",
+                f"{source}: the header could be row {earlier + 1} or row {at + 1}. Choose one with --header-row.",
+                choices=[str(earlier + 1), str(at + 1)],
+            )
 
 
 def _count_rows(file: TextFile, delimiter: str) -> int:

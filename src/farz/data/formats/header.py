@@ -62,20 +62,22 @@ def first_wide_row(top: Sequence[Row]) -> int | None:
 
 
 def _is_header(top: Sequence[Row], at: int, columns: Columns) -> bool:
-    if not _has_only_notes_above(top, at):
+    if not _has_only_notes_above(top, at, columns):
         return False
     if len(columns.roles_named_by(top[at])) == 1 and (_is_title(top, at) or _heads_a_wider_header(top, at, columns)):
         return False
     return not _is_like_the_data(top, at, columns)
 
 
-def _has_only_notes_above(top: Sequence[Row], at: int) -> bool:
+def _has_only_notes_above(top: Sequence[Row], at: int, columns: Columns) -> bool:
     """A note fills fewer cells than the header. A row that is as wide counts only where it can be nothing else."""
     names, above = _filled(top[at]), _filled_rows(top[:at])
     wide = [row for row in above if len(_filled(row)) >= len(names)]
     is_set_apart = at > 0 and is_blank(top[at - 1]) and not all(map(is_blank, top[at + 1 : at + 2]))
     if not wide or (is_set_apart and len(wide) <= _MOST_TITLE_ROWS):
         return True
+    if any("text" in columns.roles_named_by(row) for row in wide):
+        return False
     if len(names) == 1:
         return len(above) == 1 and _could_be_names(above[0])
     return all(map(is_known_name, names)) and not any(holds_sentences([cell]) for row in wide for cell in row[1:])

@@ -13,10 +13,11 @@ from typing import IO, cast
 from farz.data import limits
 from farz.errors import TableError
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1256", "iso8859_6", "cp1252"]
-"""Those that are detected. Any other can be named."""
-_MOST_MESS = 0.1
-"""Half the library's default, at which it takes some unusual UTF-8 for Windows-1256."""
+_DETECTED = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1256", "iso-8859-6"]
+"""Any other must be named. With Windows-1252 among them, a little Arabic in English text is taken for accents."""
+_LEAST_CONFIDENCE = 0.005
+"""Damaged UTF-8 and Western text fit Windows-1256 too, but with less confidence than any Arabic does."""
+_CHOICES = ["utf-8", "utf-16", "cp1256", "iso-8859-6", "cp1252"]
 _CHUNK_BYTES = 2**20
 
 
@@ -50,7 +51,7 @@ class TextFile:
             with _opened(self.path) as file, io.TextIOWrapper(file, self.encoding, newline="") as text:
                 yield text
         except UnicodeError:
-            raise _undecodable(self.path, f"is not all {self.encoding.replace('_', '-')} text") from None
+            raise _undecodable(self.path, f"is not all {self.encoding} text") from None
 
     def read(self) -> str:
         with self._decoded() as text:
@@ -83,26 +84,18 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _detected_encoding(path: Path) -> str:
-    from charset_normalizer import from_bytes
+    """A long file is judged by its start, where ASCII stands for UTF-8."""
+    import chardet
 
-    match = from_bytes(_start_of(path), cp_isolation=ENCODINGS, threshold=_MOST_MESS, preemptive_behaviour=False).best()
-    if match is None:
-        raise _undecodable(path, "is not text in any one encoding that farz knows")
-    return match.encoding
-
-
-def _start_of(path: Path) -> bytes:
-    """A long file is judged by its start, which must end between two characters of UTF-8 and of UTF-16."""
     with _opened(path) as file:
-        start = bytearray(file.read(_CHUNK_BYTES))
-        while (pair := file.read(2)) and (pair[0] >= 0x80 or pair[-1] >= 0xDC) and len(start) < 2 * _CHUNK_BYTES:
-            start += pair
-    return bytes(start)
+        found = chardet.detect(
+            file.read(_CHUNK_BYTES), max_bytes=_CHUNK_BYTES, include_encodings=_DETECTED, no_match_encoding=None
+        )
+    if not found["encoding"] or found["confidence"] < _LEAST_CONFIDENCE:
+        raise _undecodable(path, "is not all UTF-8, UTF-16, Windows-1256 or ISO 8859-6 text")
+    return found["encoding"].lower().replace("ascii", "utf-8").removesuffix("-sig")
 
 
 def _undecodable(path: Path, cause: str) -> TableError:
-    return TableError(
-        "wrong_encoding",
-        f"{path.name} {cause}. Save it again as CSV UTF-8, or name its encoding with --encoding.",
-        choices=[name.replace("_", "-") for name in ENCODINGS],
-    )
+    message = f"{path.name} {cause}. Save it again as CSV UTF-8, or name its encoding, as in --encoding cp1252."
+    return TableError("wrong_encoding", message, choices=_CHOICES)
