@@ -58,6 +58,8 @@ def test_a_row_that_reads_like_column_names_does_not_beat_the_header(tmp_path, i
         "\n\n".join([*QUESTIONS[:2], "استفسار", *QUESTIONS[2:]]),
         "Omar Example,0501234567,diabetes\nMona Example,0507654321,asthma",
         "Omar Example,diabetes\nMona Example,asthma",
+        "Omar Example,diabetes,clinic,fever\nMona Example,asthma,home,cough",
+        "Omar Example,diabetes,question,I have had a fever since Monday\nMona,asthma,complaint,my cough is very bad",
         "1,Omar Example,question\n2,Mona Example,question",
     ],
 )
@@ -129,16 +131,69 @@ def test_one_line_says_what_was_read(cli, tmp_path):
     [
         'id,text,label\n1,"ألم الضرس,a\n2,حكة,b\n3,جرح طوله 2",c\n4,عيني,d\n',
         'text,label\nصداع,a\n"ألم الضرس,a\nجرح طوله 2",b\n',
-        'label;text\na;"ألم الضرس\nb;حكة\nc;جرح طوله 2"\n',
+        'text,label,note\nصداع,a\nدوخة,b\n"ألم الضرس,a\nحكة,b,x\nجرح طوله 2",b\n',
+        'label;text\na;صداع\nb;دوخة\na;"ألم الضرس\nb;حكة\nc;جرح طوله 2"\n',
     ],
 )
 def test_two_stray_quotes_swallow_no_rows(tmp_path, content):
     assert refusal(text_file(tmp_path, content)).code == "stray_quote"
 
 
-def test_a_true_cell_of_several_lines_is_no_stray_quote(tmp_path):
-    text = "Hello, doctor\nI have a cough, and a fever\nmy son too, since Monday\nthanks"
+@pytest.mark.parametrize(
+    "text",
+    ["Hello, doctor\nI have a cough, and a fever\nthanks", "TSH 4,5\nHb 11,2\nwhat is it", "readings\n120,80\n130,85"],
+)
+def test_a_true_cell_of_several_lines_is_no_stray_quote(tmp_path, text):
     assert questions_in(write_csv(tmp_path / "a.csv", ["text", "label"], [[text, "a"], ["b", "c"]])) == [text, "b"]
+    assert questions_in(write_csv(tmp_path / "a.csv", ["id", "text"], [[1, text], [2, "b"]])) == [text, "b"]
+
+
+def test_lines_that_could_be_rows_are_named(tmp_path, caplog):
+    assert len(questions_in(text_file(tmp_path, 'id,text\nab-x,"ألم\ncd-y,جرح 5"\nef-z,حكة\n'))) == 2
+    assert "check for a stray quote in row 2" in caplog.text
+
+
+def test_a_forms_long_names_are_offered(tmp_path):
+    header = ["طابع زمني", "ما هو السؤال الذي تريد طرحه؟"]
+    path = write_csv(tmp_path / "a.csv", header, [["2026/01/05 9:30", text] for text in QUESTIONS])
+    assert refusal(path).choices == header
+    assert questions_in(path, text=header[1]) == QUESTIONS
+
+
+def test_joined_files_in_two_encodings_are_refused(tmp_path):
+    (path := tmp_path / "a.csv").write_bytes(TRAIN.read_bytes() + "1,ألم شديد في الضرس,أسنان\n".encode("cp1256") * 400)
+    assert refusal(path).code == "wrong_encoding"
+
+
+def test_sheets_can_be_read_together_and_a_merged_label_counts_in_each_row(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as book:
+        for name, texts in (("jan", QUESTIONS[:2]), ("feb", QUESTIONS[2:])):
+            sheet = book.add_worksheet(name)
+            sheet.write_row(0, 0, ["text", "label"])
+            sheet.write_column(1, 0, texts)
+            sheet.merge_range("B2:B3", name)
+    examples = load_examples(path, Columns(sheet=["jan", "feb"]))
+    assert (examples.texts.questions, examples.labels) == (QUESTIONS, [("jan",)] * 2 + [("feb",)] * 2)
+    assert not any(account.unread_sheets for account in examples.accounts)
+
+
+def test_annotation_tools_give_only_true_labels(tmp_path):
+    def choice(control, value):
+        return {"from_name": control, "value": {"choices": [value]}}
+
+    task = {"data": {"text": TOOTHACHE}, "annotations": [{"result": [choice("clinic", "a"), choice("urgency", "low")]}]}
+    path = text_file(tmp_path, json.dumps([task]), "a.json")
+    assert refusal(path, Use.LEARNING).choices == ["id", "text", "clinic", "urgency"]
+    assert load_examples(path, Columns(label="clinic")).labels == [("a",)]
+    lines = [{"text": "أ", "label": "a", "answer": "reject"}, {"text": "ب", "accept": ["b"], "answer": "accept"}]
+    assert load_examples(text_file(tmp_path, "\n".join(map(json.dumps, lines)), "a.jsonl")).labels == [(), ("b",)]
+
+
+def test_no_command_shows_a_patients_words_as_a_class(cli, tmp_path):
+    rows = [[row["category"], row["text"]] for row in read_csv(TRAIN)]
+    assert "بشرتي" not in cli("check", write_csv(tmp_path / "a.csv", ["text", "label"], rows), fails="free text").err
+    path = text_file(tmp_path, "text,label,note\nصداع,a\nدوخة,a\nحكة,b\nما العلاج, واسمي أحمد,a\n")
+    assert "أحمد" not in cli("check", path, fails="row 5: the label stands one column too far").err
 
 
 def test_a_tsv_without_quoting_keeps_its_quotes(tmp_path):
@@ -148,6 +203,8 @@ def test_a_tsv_without_quoting_keeps_its_quotes(tmp_path):
 
 def test_joined_exports_with_their_columns_in_another_order_are_refused(tmp_path):
     assert refusal(text_file(tmp_path, "id,text\n1,ضرس\ntext,id\nحكة,2\n")).row == 3
+    assert refusal(text_file(tmp_path, "text,label\nضرس,a\nالتخصص,السؤال\nb,حكة\n")).row == 3
+    assert questions_in(text_file(tmp_path, "text,label\nضرس,a\nالسؤال,التخصص\nحكة,b\n")) == ["ضرس", "حكة"]
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.train"])
@@ -172,7 +229,7 @@ def test_a_status_among_true_answers_is_no_answer():
 
 def test_a_repeated_option_is_never_dropped(cli, capsys):
     with pytest.raises(SystemExit):
-        cli("check", TRAIN, "--sheet", "a", "--sheet", "b")
+        cli("check", TRAIN, "--id-column", "a", "--id-column", "b")
     assert "given twice" in capsys.readouterr().err
 
 

@@ -71,7 +71,9 @@ def text_of_c0():
         ("3y 6m", 3.5),
         ("45 years old", 45),
         ("أقل من سنة", 0.5),
-        *((unknown, np.nan) for unknown in (None, "-1", 240, "غير معروف", "2020-03-12", "M", "9" * 400)),
+        ("حديث الولادة", 0.02),
+        ("عمره شهر", 0.08),
+        *((unknown, np.nan) for unknown in (None, "-1", 240, "غير معروف", "2020-03-12", "M", "1A", "9" * 400)),
     ],
 )
 def test_ages_as_people_write_them(written, years):
@@ -88,6 +90,26 @@ def test_the_precision_target_holds_with_any_context_missing(with_context, missi
     result = farz.evaluate(with_context, clinic(1, 400).drop(missing))
     assert result.accuracy > accuracy
     assert result.automatic_share > 0.25 and result.automatic_precision > 0.89
+
+
+def test_the_target_holds_where_the_rows_without_an_age_are_the_harder_ones():
+    def two_channels(seed):
+        noisy = consultations([100] * 3, seed + 10, 0.8).with_columns(age=None)
+        noisy = noisy.with_columns(noisy["label"].scatter(range(0, 300, 2), "c0"))
+        clean = consultations([900] * 3, seed, 0.8).with_columns(age=pl.int_range(2700) % 80)
+        return pl.concat([clean, noisy]), noisy
+
+    model = farz.train(two_channels(0)[0], columns=farz.Columns(context="age"))
+    result = farz.evaluate(model, two_channels(1)[1])
+    assert result.accuracy < 0.75
+    assert result.automatic_share == 0 or result.automatic_precision > 0.87
+
+
+def test_a_value_that_is_not_understood_is_counted(cli, saved):
+    assert (
+        "'age' that are not understood, and count as missing: 1"
+        in cli("predict", saved, "--text", "أ", "--context", "age=لا أعرف").err
+    )
 
 
 def test_context_works_with_a_recipe_that_does_not_learn_its_blend():

@@ -21,7 +21,7 @@ def read(*cells):
 @pytest.mark.parametrize(
     "cell",
     ["a|b", "a، b", "a, b", "a ; b", "a#b", "a / b", "a\nb", ["a", "b"], '["a", "b"]', "['a' 'b']", "A | B"]
-    + ['{"choices": ["a", "b"]}'],
+    + ['{"choices": ["a", "b"]}', "{a,b}", "a، وb", "a و b", "a - b", "a & b", "a، b،"],
 )
 def test_a_list_of_known_classes_is_no_new_class(cell):
     assert read("a", "b", "a", ["a"], cell) == [("a",), ("b",), ("a",), ("a",), ("a", "b")]
@@ -29,6 +29,7 @@ def test_a_list_of_known_classes_is_no_new_class(cell):
 
 def test_a_name_with_separators_stays_one_class():
     assert read(ENT, "Ear", "nose", f"Skin, {ENT}", "Skin")[::3] == [(ENT,), ("Skin", ENT)]
+    assert read("a", "b", *["a, b"] * 6)[-1] == ("a", "b")
     assert read("نساء", "ولادة", *["نساء/ولادة"] * 5)[-1] == ("نساء/ولادة",)
     assert read("جهاز\nهضمي", "Surgery|Bones") == [("جهاز هضمي",), ("Surgery|Bones",)]
 
@@ -46,7 +47,24 @@ def test_spellings_are_one_class_under_the_commonest(cli, tmp_path):
 
 
 def test_labels_stay_apart_and_placeholders_are_no_label():
-    cells = ["1", "1,000", "250.00", "007", "A+", "A-", "type 1.2", "type 12", "<5", ">5", "काम", "कम"]
+    cells = [
+        "1",
+        "1,000",
+        "250.00",
+        "007",
+        "A+",
+        "A-",
+        "type 1.2",
+        "type 12",
+        "<5",
+        ">5",
+        "A",
+        "AAA",
+        "grade -1",
+        "grade 1",
+        "काम",
+        "कम",
+    ]
     assert read(*cells, "#N/A", "NULL", "[]") == [(cell,) for cell in cells] + [()] * 3
 
 
@@ -120,6 +138,29 @@ def test_erasing_by_id_and_by_patient_also_from_the_dev_rows(cli, cases, tmp_pat
     assert b"p34" not in b"".join(file.read_bytes() for file in folder.rglob("*.json"))
 
 
+def test_a_correction_keeps_its_patient_and_an_erasure_needs_no_context(cases):
+    answered = cases.with_columns(answer=pl.col("text").reverse(), age=pl.col("id") % 50)
+    model = farz.train(answered, columns=farz.Columns(group="patient", context="age"))
+    row = answered.row(2, named=True)
+    for left_out in (["age"], ["age", "id"], ["age", "answer"]):
+        correction = {name: row[name] for name in row.keys() - {"patient", *left_out}} | {"label": "new"}
+        corrected = farz.add(model, [correction])
+        assert (len(corrected.cases), corrected.cases.ids[-1]) == (90, 102)
+        assert len(farz.remove(corrected, [{"patient": "p34"}]).cases) == 87
+    for names in (["text"], ["text", "age"], ["text", "answer"], ["id", "text", "age"]):
+        assert 102 not in farz.remove(model, [{name: row[name] for name in names}]).cases.ids
+    assert 102 not in farz.remove(model, [row | {"age": "2 سنة"}]).cases.ids
+
+
+def test_a_dev_file_needs_all_of_the_text(cases):
+    with pytest.raises(farz.FarzError, match="no column named 'body'"):
+        farz.train(
+            cases.with_columns(title="text", body="text").drop("text"),
+            dev=cases.rename({"text": "title"}),
+            columns=farz.Columns(text=["title", "body"]),
+        )
+
+
 def test_a_released_model_erases_by_its_own_ids_only():
     model = farz.load(ROOT / "tests/formats/1/fast")
     with pytest.raises(farz.FarzError, match="without ids"):
@@ -162,6 +203,14 @@ def test_a_correction_that_fits_no_row_writes_nothing(cli, data, tmp_path, row, 
     cli("relabel", data, "--out", out, "--rename", "قلب=عيون", fails="Unknown class to rename")
     cli("relabel", data, "--out", corrections, "--corrections", corrections, fails="input file")
     assert not out.exists()
+
+
+def test_relabel_tells_rows_of_one_id_apart_and_refuses_two_corrections(tmp_path):
+    rows = [{"id": 1, "text": text, "label": "a"} for text in ("my tooth hurts", "my tooth hurts and my eye is red")]
+    farz.relabel(rows, out := tmp_path / "out.csv", [rows[0] | {"label": "b"}])
+    assert [row["label"] for row in read_csv(out)] == ["b", "a"]
+    with pytest.raises(farz.FarzError, match="an earlier row gives that id another label"):
+        farz.relabel(rows, out, [rows[0] | {"label": label} for label in "bc"])
 
 
 def test_relabel_keeps_codes_and_their_names_together(tmp_path):

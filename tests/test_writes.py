@@ -151,12 +151,35 @@ def test_two_writers_lose_no_rows(tmp_path):
     assert len(list(folder.iterdir())) == 2
 
 
-def test_an_update_of_an_earlier_state_is_refused_and_restoring_it_is_not(tmp_path):
-    farz.train(consultations([20, 20])).save(tmp_path)
+def test_a_model_of_an_earlier_state_does_not_undo_an_erasure(tmp_path):
+    farz.train(rows := consultations([20, 20])).save(tmp_path)
     first, second = farz.load(tmp_path), farz.load(tmp_path)
     first.with_policy(0.5).save(tmp_path)
-    first.with_policy(0.6).save(tmp_path)
-    with pytest.raises(ModelError, match="Another run has changed"):
-        second.with_policy(0.7).save(tmp_path)
-    second.save(tmp_path)
-    assert farz.load(tmp_path).policy.precision == 0.9
+    farz.remove(first, rows.head(1)).save(tmp_path)
+    for stale in (second.with_policy(0.7), farz.add(second, rows.tail(1))):
+        with pytest.raises(ModelError, match="Another run has changed"):
+            stale.save(tmp_path)
+    assert len(farz.load(tmp_path).cases) == 39
+
+
+def test_predictions_are_not_put_into_hidden_columns(cli, folder, tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "in.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["text", TOOTHACHE])
+        sheet.set_column("B:XFD", None, None, {"hidden": True})
+    cli("predict", folder, path, "--out", out := tmp_path / "out.xlsx", "--keep-columns")
+    ranges = openpyxl.load_workbook(out).active.column_dimensions.values()
+    assert [(one.min, one.max, one.hidden) for one in ranges] == [(2, 10, False), (11, 16_384, True)]
+
+
+def test_a_formula_is_never_turned_onto_the_predictions(cli, folder, tmp_path):
+    frame = pl.DataFrame({"text": [TOOTHACHE], "label": ["x"]})
+    frame.write_excel(path := tmp_path / "in.xlsx", formulas={"n": "=LEN([@label])"})
+    cli("predict", folder, path, "--out", tmp_path / "out.xlsx", "--keep-columns", fails="a formula refers")
+
+
+def test_farz_reads_its_own_output_but_not_its_predictions_as_the_truth(cli, folder, tmp_path):
+    path = write_csv(tmp_path / "in.csv", ["رقم الحالة", "text", "label"], [[7, TOOTHACHE, "قلب"]])
+    cli("predict", folder, path, "--out", out := tmp_path / "out.csv", "--keep-columns")
+    cli("predict", folder, out, "--out", tmp_path / "again.csv")
+    cli("evaluate", folder, out, fails="could be in 'input_label' and 'label'")

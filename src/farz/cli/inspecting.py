@@ -24,7 +24,9 @@ _SHOWN_CONFLICTS = 10
 def check(args: Namespace) -> None:
     columns = options.columns(args)
     examples = load_examples(args.data, columns, Use.LEARNING)
-    result = checks.check(examples, args.test and load_examples(args.test, columns.where_present(), Use.PREDICTING))
+    result = checks.check(
+        examples, args.test and load_examples(args.test, columns.for_a_second_table(), Use.PREDICTING)
+    )
     (say_json if args.json else _say_check)(result)
 
 

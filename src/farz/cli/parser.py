@@ -39,7 +39,7 @@ def _columns(parser: ArgumentParser, group: str | None = None) -> None:
     if group:
         columns.add_argument("--group-column", action=_Once, metavar="NAME", help=group)
     columns.add_argument(
-        "--sheet", action=_Once, metavar="NAME", help="the sheet to read, in a workbook with several tables"
+        "--sheet", action="append", metavar="NAME", help="the sheet to read; repeat it to train on several"
     )
     columns.add_argument("--header-row", type=_count, metavar="N", help="the row of column names, from 1")
     columns.add_argument("--encoding", metavar="NAME", help="a text file's encoding, such as cp1256")

@@ -77,6 +77,8 @@ def _predict_file(args: Namespace) -> None:
         )
     counts.account.tell()
     log.info("Wrote %s rows to %s; %s need review.", f"{counts.rows:,}", args.out, f"{counts.review:,}")
+    if counts.empty:
+        log.warning("Rows without any words, which got no label: %s.", f"{counts.empty:,}")
     if counts.urgent:
         what = "A submission does not mark them" if args.submission else "The column urgent marks them"
         log.warning("%s of the rows may describe an emergency. %s.", f"{counts.urgent:,}", what)

@@ -80,7 +80,7 @@ def compare(
         raise RecipeError(f"{shared_names.pop()!r} names both a recipe and some predictions. Rename the predictions.")
     examples = load_examples(data, columns, Use.LEARNING)
     test_examples = (
-        None if test is None else load_examples(test, columns.where_present(), Use.SCORING, classes_of(examples))
+        None if test is None else load_examples(test, columns.for_a_second_table(), Use.SCORING, classes_of(examples))
     )
 
     runs: dict[str, list[Run | FailedRun]] = defaultdict(list)

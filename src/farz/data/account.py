@@ -4,8 +4,9 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from farz.data.column_names import is_plain_name
+from farz.data.column_names import is_known_name, is_plain_name
 from farz.data.columns import Positions
+from farz.data.formats.header import is_surely_a_header
 from farz.data.table import Table
 from farz.results import Record
 
@@ -29,15 +30,19 @@ class Account(Record):
     rows_skipped: dict[str, int]
     """By the reason."""
     unread_sheets: list[str]
+    doubtful_rows: list[int]
+    """The first few with a quoted cell whose lines could also be rows."""
 
     @classmethod
     def of(cls, table: Table, positions: Positions, n_rows: int, skipped: Mapping[str, int] | None = None) -> "Account":
         """`n_rows` data rows have been read, and the `skipped` are among them."""
         skipped, read = skipped or {}, {at for places in positions.values() for at in places}
+        is_a_header = is_surely_a_header(table, positions.get("text", ()))
 
         def name(at: int) -> str:
-            """A column that has a role was found by its name. Any other cell of that row could be a patient's."""
-            is_quotable = is_plain_name(table.header[at]) or (at in read and "text" in positions)
+            is_quotable = is_known_name(table.header[at]) or (
+                is_a_header and (at in read or is_plain_name(table.header[at]))
+            )
             return table.header[at].strip() if is_quotable and table.header[at].strip() else table.column_letter(at)
 
         return cls(
@@ -50,6 +55,7 @@ class Account(Record):
             n_rows - sum(skipped.values()),
             {reason: count for reason, count in {**table.passed_over, **skipped}.items() if count},
             table.other_sheets,
+            table.doubtful_rows[:_LISTED_NAMES],
         )
 
     @property
@@ -68,11 +74,14 @@ class Account(Record):
         parts = [", ".join(filter(None, where)), *roles, rows]
         if self.unread_sheets:
             parts.append(f"sheets not read: {_listed(self.unread_sheets)} (choose one with --sheet)")
+        if self.doubtful_rows:
+            numbers = ", ".join(map(str, self.doubtful_rows))
+            parts.append(f"check for a stray quote in row {numbers}, where several lines were read as one cell")
         return f"{self.source}: {'; '.join(filter(None, parts))}."
 
     def tell(self) -> None:
-        """A sheet may be a second table of questions, so a Python program that shows only warnings sees that too."""
-        log.log(logging.WARNING if self.unread_sheets else logging.INFO, "%s", self.line)
+        """Where rows may have been missed, a Python program that shows only warnings sees it too."""
+        log.log(logging.WARNING if self.unread_sheets or self.doubtful_rows else logging.INFO, "%s", self.line)
 
 
 def _listed(names: list[str]) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from farz.data.corrections import apply_corrections
 from farz.data.examples import Examples, Id
 from farz.data.labels import Label, near_identical
+from farz.data.plausibility import refuse_free_text
 from farz.data.targets import Labelled
 from farz.metrics.scores import BANDS, bands
 from farz.results import OMIT_IF_NONE, Record
@@ -69,6 +70,7 @@ class DataCheck(Record):
 def check(examples: Examples, test: Examples | None = None) -> DataCheck:
     corrected = apply_corrections(examples)
     usable, skipped = corrected.examples.usable()
+    refuse_free_text(usable)
     labelled = Labelled.of(usable)
     classes, sizes = labelled.classes, labelled.class_sizes
     band_of_class = bands(sizes)

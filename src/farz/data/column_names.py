@@ -1,7 +1,6 @@
 """The names that people give their columns."""
 
 import re
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -88,8 +87,3 @@ def is_plain_name(cell: Any) -> bool:
 
 def is_known_name(cell: Any) -> bool:
     return name_key(cell) in _KNOWN
-
-
-def is_surely_a_header(row: Sequence[str]) -> bool:
-    """A first row may be a patient's instead, so it is quoted only if it has a name that columns are known to have."""
-    return any(map(is_known_name, row)) and not any(map(_NUMBER_OR_ADDRESS.fullmatch, row))

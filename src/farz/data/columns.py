@@ -9,7 +9,7 @@ from farz.data.column_names import LESS_USUAL, USUAL, context_key, name_key
 from farz.errors import DataError
 
 ROLES = ("text", "answer", "label", "id", "group", "context")
-REPEATABLE_ROLES = ("text", "answer", "label", "context")
+_REPEATABLE = ("text", "answer", "label", "context", "sheet")
 Names = str | Sequence[str] | None
 Positions = dict[str, list[int]]
 """By role, where its columns are in a header."""
@@ -25,7 +25,7 @@ class Columns:
         label: The column of classes, or several, each of which may give a row a class.
         id: The column of ids, which come back in predictions and reports.
         group: A column, such as a patient's number, whose equal values must stay in one fold.
-        sheet: The sheet to read, in a workbook with several tables.
+        sheet: The sheet to read, in a workbook with several tables. To train or to score, it may be several.
         context: Columns of further input, such as an age and a sex. Each holds a number or a category.
         encoding: A text file's encoding, in place of the detected one.
         header_row: The number of the row that names the columns, from 1, in place of the detected one.
@@ -36,7 +36,7 @@ class Columns:
     label: Names = None
     id: str | None = None
     group: str | None = None
-    sheet: str | None = None
+    sheet: Names = None
     _: KW_ONLY
     context: Names = None
     encoding: str | None = None
@@ -45,9 +45,9 @@ class Columns:
     def __post_init__(self) -> None:
         for role in (*ROLES, "sheet"):
             value = getattr(self, role)
-            names = value if role in REPEATABLE_ROLES and isinstance(value, list | tuple) else [value]
+            names = value if role in _REPEATABLE and isinstance(value, list | tuple) else [value]
             if not all(isinstance(name, str | int | None) for name in names):  # a frame's columns may be numbered
-                wanted = "a name or a list of names" if role in REPEATABLE_ROLES else "the name of one column"
+                wanted = "a name or a list of names" if role in _REPEATABLE else "the name of one column"
                 raise DataError(f"Columns({role}=...) takes {wanted}, not {type(value).__name__}.")
         if self.header_row is not None and not (isinstance(self.header_row, int) and self.header_row > 0):
             raise DataError("header_row must be a whole number from 1.")
@@ -68,21 +68,23 @@ class Columns:
     @property
     def named(self) -> dict[str, list[str]]:
         """By role, the names that were given."""
-        named = {}
-        for role in ROLES:
-            value = getattr(self, role)
-            names = value if isinstance(value, list | tuple) else [value]
-            if given := [str(name) for name in dict.fromkeys(names) if name not in (None, "")]:
-                named[role] = given
-        return named
+        return {role: names for role in ROLES if (names := _as_names(getattr(self, role)))}
+
+    @property
+    def sheets(self) -> list[str]:
+        return _as_names(self.sheet)
 
     def remembering(self, names: Mapping[str, list[str]]) -> "Columns":
         """These columns, and for any other role those `names` that a table has."""
         own = {field.name: getattr(self, field.name) for field in fields(Columns)}
         return _RememberingColumns(**own, remembered=dict(names) | self.remembered_names)
 
-    def where_present(self) -> "Columns":
-        """For one of several tables, which may lack some of the named columns, or the named sheet."""
+    def for_a_second_table(self) -> "Columns":
+        """For a dev or a test table, which is read as a model that was trained with these columns would read it."""
+        return Columns(sheet=self.sheet, encoding=self.encoding).remembering(self.remembered_names | self.named)
+
+    def for_one_of_several(self) -> "Columns":
+        """For a table that is joined to others. It may have any of the named columns and sheets, or none."""
         names = self.remembered_names | self.named
         return _RememberingColumns(sheet=self.sheet, encoding=self.encoding, remembered=names, is_lenient=True)
 
@@ -134,6 +136,11 @@ class _RememberingColumns(Columns):
     @property
     def is_one_of_several(self) -> bool:
         return self.is_lenient
+
+
+def _as_names(value: Names) -> list[str]:
+    names = value if isinstance(value, list | tuple) else [value]
+    return [str(name) for name in dict.fromkeys(names) if name not in (None, "")]
 
 
 def _called(name: str, header: Sequence[Any], key_of: Callable[[Any], str]) -> list[int]:

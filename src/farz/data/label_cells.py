@@ -1,5 +1,6 @@
-"""The labels in a column's cells. A cell holds one, or a list as Python, JSON or an annotation tool writes it."""
+"""The labels in a column's cells. A cell holds one, or a list as a program or an annotation tool writes it."""
 
+import csv
 import json
 import re
 from collections.abc import Mapping
@@ -53,6 +54,8 @@ def _written_list(cell: str) -> Any:
         return _chosen(json.loads(text))
     if not _QUOTED.sub("", text[1:-1]).strip(", \n"):
         return [single or double for single, double in _QUOTED.findall(text)]
+    if text[0] == "{" and ":" not in text:  # PostgreSQL's arrays
+        return next(csv.reader([" ".join(text[1:-1].split())]))
     return cell
 
 

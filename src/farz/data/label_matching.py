@@ -12,7 +12,8 @@ from farz.data.label_cells import Labels
 from farz.data.labels import Classes, class_key, tidy
 
 log = logging.getLogger(__name__)
-_SEPARATOR = re.compile(r"[|,،;؛/+#\n]")
+_SEPARATOR = re.compile(r"[,،] ?و|[|,،;؛/+#\n]| [-&] | و")
+_ALSO_IN_NAMES = {"/", "+", " - ", " & ", " و"}
 _BAR = "|"
 """The one separator that is not also used inside names."""
 _CONJUNCTION = re.compile(r"(?:and|or|&|و|أو) ", re.IGNORECASE)
@@ -60,6 +61,8 @@ class LabelMatching:
     def tell(self, rows: list[Labels], source: str) -> None:
         if n_lists := sum(any(len(self.classes_of[label]) > 1 for label in labels) for labels in rows):
             log.info("%s: rows that list several classes in one cell, each of which counts: %d.", source, n_lists)
+        if self.classes_of.get(_NO_LABEL) and self.classes_of.keys() == {_NO_LABEL, "0", "1"}:
+            log.warning("%s: -1 is taken for a class, beside 0 and 1. If it means no label, empty those cells.", source)
         if self.classes_of.get(_NO_LABEL) == ():
             log.warning(
                 "%s: -1 is taken for no label. Rows that have it: %d.", source, sum(_NO_LABEL in row for row in rows)
@@ -119,20 +122,27 @@ class _Splitter:
             return ()
         parts, separators = self._cut(label)
         count = self.counts[label]
-        if not parts or (_BAR not in label and count >= _ROWS_OF_A_CLASS and count > max(map(self._size, parts))):
+        is_common = count >= _ROWS_OF_A_CLASS and (
+            "/" not in separators or count > min(map(self._size, parts), default=0)
+        )
+        if not parts or (separators <= _ALSO_IN_NAMES and is_common):
             return ()
-        self.separators_in_use |= separators
+        self.separators_in_use |= separators - _ALSO_IN_NAMES
         return parts
 
     def _cut(self, text: str) -> tuple[Labels, set[str]]:
         """Known classes that make up the text, the longest first, and the separators between them."""
         for separator in reversed(list(_SEPARATOR.finditer(text))):
-            first, rest = tidy(text[: separator.start()]), text[separator.end() :]
-            if first and self._size(first):
-                if not (last := tidy(rest)) or self._size(last):
-                    return ((first, last), {separator[0]}) if last else ((), set())
-                if (cut := self._cut(rest))[0]:
-                    return (first, *cut[0]), {separator[0]} | cut[1]
+            first = tidy(text[: separator.start()])
+            if not (first and self._size(first)):
+                continue
+            # The و of ", و" may also begin the next class's name.
+            for rest in dict.fromkeys([text[separator.end() :], text[separator.start() + 1 :]]):
+                mark, last = separator[0][0] if separator[0][0] in ",،" else separator[0], tidy(rest.rstrip(",،;؛| "))
+                if last and self._size(last) and not _SEPARATOR.match(last):
+                    return (first, last), {mark}
+                if last and rest == text[separator.end() :] and (cut := self._cut(rest))[0]:
+                    return (first, *cut[0]), {mark} | cut[1]
         return (), set()
 
     def _partly_known_parts(self, label: str) -> Labels:

@@ -22,11 +22,12 @@ _INVISIBLE = re.compile(f"[{INVISIBLE}]".replace("\u200b-\u200f", "\u200b\u200e\
 _INTEGER = re.compile(r"(-?(?:[0\u0660\u06f0]|(?![0\u0660\u06f0])\d{1,18}))(?:[.,]0)?")
 _TIDY_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _PADDED_INTEGER = re.compile(r"(-?\d{1,18})(?:[.,]00?)?")
+_LATIN_LETTER = re.compile("[A-Za-z]")
 _ARTICLE = re.compile("^ال|(?<=^و)ال")
-_NUMBER, _SIGN = re.compile(r"\d{1,18}"), re.compile(r"[#%]|(?<=\w)[-+](?!\w)|[<>=≤≥]")
+_NUMBER, _SIGN = re.compile(r"\d{1,18}"), re.compile(r"[#%]|(?<=\w)[-+](?!\w)|(?<= )-(?=\d)|[<>=≤≥]")
 _MARKS, _FOLDED_MARK = ("Mn", "Mc"), re.compile(f"[\u0300-\u036f{ARABIC_MARKS}]")
 """The vowel signs of other scripts, which folding drops although they spell a word."""
-_NO_VALUE = {"", "#n/a", "n/a", "null", "nan", "-", "?", "؟"}
+_NO_VALUE = {"", "#n/a", "n/a", "null", "nan", "<na>", "(null)", "\\n", "-", "–", "—", "?", "؟"}
 _GUARDED_FORMULA = re.compile(r"^'(?=[=+\-@])")
 
 
@@ -64,8 +65,9 @@ def class_key(label: Label) -> str:
     if not any(map(str.isalpha, text)):
         return text
     letters = "".join(_ARTICLE.sub("", word) for word in fold(text).split())
+    latin = len(_LATIN_LETTER.findall(in_normal_form("NFKD", text)))  # folding would shorten "AAA"
     vowels = "".join(sign for sign in text if unicodedata.category(sign) in _MARKS and not _FOLDED_MARK.match(sign))
-    return f"{letters} {[int(number) for number in _NUMBER.findall(text)]} {vowels} {_SIGN.findall(text)}"
+    return f"{letters} {[int(number) for number in _NUMBER.findall(text)]} {vowels} {_SIGN.findall(text)} {latin}"
 
 
 def near_identical(labels: Iterable[Label]) -> list[list[Label]]:

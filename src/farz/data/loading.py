@@ -17,7 +17,8 @@ from farz.data.in_memory import is_sequence, is_table
 from farz.data.label_cells import labels_in_column
 from farz.data.label_matching import LabelMatching
 from farz.data.labels import Classes, tidy
-from farz.data.reading import format_of, open_table
+from farz.data.plausibility import refuse_shifted_labels
+from farz.data.reading import format_of, open_tables
 from farz.data.roles import Roles, Use, find_roles
 from farz.data.row_reading import as_id, examples_of, first_row, questions_and_answers
 from farz.data.table import Table
@@ -45,13 +46,15 @@ def load_examples(
     if is_sequence(data) and not is_table(data):
         data = list(data)
     if isinstance(data, list) and data and all(isinstance(item, Example) for item in data):
-        return _with_matched_labels(_from_objects(data, use), classes, listed)
+        return with_matched_labels(_from_objects(data, use), classes, listed)
     sources = data if isinstance(data, list) and data and all(map(_is_a_source, data)) else [data]
     tables = _opened(sources, columns, use)
     pieces: list[Examples] = []
     for table, roles in tables:
-        pieces.append(examples_of([first_row(table), *table.rows], roles, table, sum(map(len, pieces))))
-    examples = _with_matched_labels(reduce(add, pieces), classes, listed)
+        rows = [first_row(table), *table.rows]
+        pieces.append(examples_of(rows, roles, table, sum(map(len, pieces))))
+        refuse_shifted_labels(rows, roles, table)
+    examples = with_matched_labels(reduce(add, pieces), classes, listed)
 
     accounts, start = [], 0
     for (table, roles), piece in zip(tables, pieces, strict=True):
@@ -71,19 +74,17 @@ def _opened(sources: list[Any], columns: Columns, use: Use) -> list[tuple[Table,
     """Among several tables, a column that was named need only be in one. `header_row` is about the first."""
     each = [columns]
     if len(sources) > 1:
-        first = replace(columns.where_present(), header_row=columns.header_row)
-        each = [first] + [columns.where_present()] * (len(sources) - 1)
-    opened = []
-    for source, own_columns in zip(sources, each, strict=True):
-        table = open_table(source, own_columns)
-        opened.append((table, find_roles(table, own_columns, use)))
-    for role, names in columns.named.items() if len(sources) > 1 else ():
-        for name in names:
-            if not any(each[0].matches(table.header)[role][name] for table, _ in opened):
-                raise TableError(
-                    f"no_{role}_column", f"None of the tables has a column named {name!r}. Check --{role}-column."
-                )
-    return opened
+        first = replace(columns.for_one_of_several(), header_row=columns.header_row)
+        each = [first] + [columns.for_one_of_several()] * (len(sources) - 1)
+    tables = [(table, own) for source, own in zip(sources, each, strict=True) for table in open_tables(source, own)]
+    if len(sources) > 1:
+        for role, name in ((role, name) for role, names in columns.named.items() for name in names):
+            if not any(own.matches(table.header)[role][name] for table, own in tables):
+                message = f"None of the tables has a column named {name!r}. Check --{role}-column."
+                raise TableError(f"no_{role}_column", message)
+        for sheet in set(columns.sheets) - {table.sheet for table, _ in tables}:
+            raise TableError("no_such_sheet", f"None of the tables has a sheet {sheet!r}. Check --sheet.")
+    return [(table, find_roles(table, own, use)) for table, own in tables]
 
 
 def _skipped(examples: Examples, rows: slice, use: Use) -> dict[str, int]:
@@ -94,7 +95,7 @@ def _skipped(examples: Examples, rows: slice, use: Use) -> dict[str, int]:
     return {WITHOUT_TEXT: int((~has_words).sum()), WITHOUT_LABEL: int((has_words & ~has_label).sum())}
 
 
-def _with_matched_labels(examples: Examples, classes: Classes | None, listed: Sequence[str]) -> Examples:
+def with_matched_labels(examples: Examples, classes: Classes | None, listed: Sequence[str] = ()) -> Examples:
     if not any(examples.labels):
         return examples
     matching = LabelMatching.of(examples.labels, classes, listed)

@@ -30,8 +30,16 @@ def format_of(path: Path) -> str | None:
 
 def open_table(data: Any, columns: Columns, workbook_limits: WorkbookLimits | None = None) -> Table:
     """`data` is a file's path, or a table in memory."""
+    table, *others = open_tables(data, columns, workbook_limits)
+    if others:
+        raise TableError("several_sheets", "This reads one sheet at a time. Give --sheet once.", choices=columns.sheets)
+    return table
+
+
+def open_tables(data: Any, columns: Columns, workbook_limits: WorkbookLimits | None = None) -> list[Table]:
+    """One table, unless several sheets of a workbook are named."""
     if not isinstance(data, str | os.PathLike):
-        return table_in_memory(data)
+        return [table_in_memory(data)]
     path = Path(data)
     ending = format_of(path)
     if not os.path.isfile(path):
@@ -48,8 +56,8 @@ def open_table(data: Any, columns: Columns, workbook_limits: WorkbookLimits | No
     if ending == ".parquet":
         from farz.data.formats.parquet import read_parquet  # Polars takes a while to import
 
-        return read_parquet(path)
+        return [read_parquet(path)]
     file = TextFile.of(path, columns.encoding)
     if ending in _JSON:
-        return read_json(file, has_lines=ending != ".json")
-    return read_fasttext(file) if is_fasttext(file) else read_delimited(file, columns)
+        return [read_json(file, has_lines=ending != ".json")]
+    return [read_fasttext(file) if is_fasttext(file) else read_delimited(file, columns)]

@@ -4,8 +4,8 @@ import json
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,12 @@ from farz.data.account import Account
 from farz.data.columns import Columns
 from farz.data.examples import Examples, Id
 from farz.data.label_cells import Labels
-from farz.data.label_matching import LabelMatching
 from farz.data.labels import Classes, Label, tidy
-from farz.data.loading import Data
+from farz.data.loading import Data, with_matched_labels
 from farz.data.reading import open_table
 from farz.data.roles import Roles, Use, find_roles
 from farz.data.row_reading import examples_of, first_row
-from farz.data.table import NumberedRow, Table
+from farz.data.table import NumberedRow, Row, Table
 from farz.data.targets import classes_of
 from farz.data.workbook_editing import can_edit, edit_sheet
 from farz.errors import DataError, unknown_name
@@ -29,7 +28,7 @@ from farz.settings import PathLike, expect_path
 from farz.text.normaliser import normalise
 
 log = logging.getLogger(__name__)
-_COMPARED_WORDS = 12
+_COMPARED_WORDS = 25
 """How much of a suspect's text must be in the row of its id. The audit may have cut the rest off."""
 
 
@@ -59,11 +58,8 @@ class _LabelledTable:
         if {"suggested", "name"} <= set(table.header):  # an audit's suspects, which call a label's category its name
             table.header[table.header.index("name")] = "category"
         roles, rows = find_roles(table, columns, Use.RELABELLING), [first_row(table), *table.rows]
-        examples = examples_of(rows, roles, table)
-        labels = LabelMatching.of(examples.labels, known).apply(examples.labels)
-        names = [name if len(own) == 1 else None for name, own in zip(examples.label_names, labels, strict=True)]
         Account.of(table, roles.positions, len(rows)).tell()
-        return cls(table, roles, rows, replace(examples, labels=labels, label_names=names))
+        return cls(table, roles, rows, with_matched_labels(examples_of(rows, roles, table), known))
 
 
 def relabel(
@@ -94,7 +90,7 @@ def relabel(
 
     new_labels: dict[int, Labels] = {}
     if corrections is not None:
-        their_columns = Columns(label=columns.label, id=columns.id).where_present()
+        their_columns = Columns(label=columns.label, id=columns.id).for_a_second_table()
         new_labels = _corrections(given, _LabelledTable.read(corrections, their_columns, classes), classes)
     corrected = [new_labels.get(row, labels) for row, labels in enumerate(before)]
     all_labels = [label for labels in corrected for label in labels]
@@ -134,10 +130,14 @@ def _corrections(given: _LabelledTable, corrections: _LabelledTable, classes: Cl
             raise DataError(f"{where} {given.table.source} {cause}. Give the audited file, with its --id-column.")
         if len(fitting) > 1 and not text:
             raise DataError(f"{where} several rows have that id. Make the ids unique, or add the column of texts.")
-        for row in fitting:
-            labels = _meant_labels(examples, place, given.examples.labels[row], classes)
-            if set(labels) != set(given.examples.labels[row]) or row not in right_labels:
-                right_labels[row] = labels
+        # Of the rows that hold the text, it is those that hold the least besides.
+        n_words = {row: len(_words(given.rows[row][1], but=given.roles.positions["label"])) for row in fitting}
+        for row in (row for row in fitting if n_words[row] == min(n_words.values())):
+            old = given.examples.labels[row]
+            labels, earlier = _meant_labels(examples, place, old, classes), right_labels.get(row, old)
+            if set(labels) != set(old) and set(earlier) not in (set(old), set(labels)):
+                raise DataError(f"{where} an earlier row gives that id another label. Keep one of them.")
+            right_labels[row] = earlier if set(labels) == set(old) else labels
     if n_empty := int((~examples.has_label).sum()):
         log.warning("%s: %d rows have no label, and change nothing.", source, n_empty)
     return right_labels
@@ -157,10 +157,14 @@ def _id_key(id: Id) -> str:
     return str(int(text)) if text.isdecimal() and len(text) < 100 else text
 
 
-def _has_text(cells: Iterable[object], quote: str) -> bool:
+def _has_text(cells: Row, quote: str) -> bool:
     """Row numbers serve as ids too, and those move when a file is edited. Any cell may hold the text, or a part."""
-    start = normalise(quote.partition(" | ")[0]).split()[:_COMPARED_WORDS]
-    return set(start) <= {word for cell in cells if cell is not None for word in normalise(str(cell)).split()}
+    return set(normalise(quote.partition(" | ")[0]).split()[:_COMPARED_WORDS]) <= _words(cells)
+
+
+def _words(cells: Row, but: Sequence[int] = ()) -> set[str]:
+    texts = (str(cell) for at, cell in enumerate(cells) if cell is not None and at not in but)
+    return {word for text in texts for word in normalise(text).split()}
 
 
 def _renamings(rename: Mapping[Label, Label], classes: Classes) -> tuple[dict[str, str], dict[str, str]]:

@@ -1,19 +1,20 @@
 """Give each column of a table its role, or say why that cannot be done."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from farz.data.answers import holds_statuses
-from farz.data.column_names import PATIENT, USUAL, is_plain_name, is_surely_a_header, name_key
+from farz.data.column_names import PATIENT, USUAL, name_key
 from farz.data.columns import Columns, Positions
-from farz.data.formats.header import has_words, holds_sentences
+from farz.data.formats.header import has_words, holds_sentences, is_surely_a_header
 from farz.data.table import Table, is_empty
 from farz.errors import TableError
 
 log = logging.getLogger(__name__)
-_LISTED_COLUMNS = 20
+_LISTED_COLUMNS, _LONGEST_LISTED_NAME = 20, 150
+_PREDICTION_COLUMNS = {"label", "confidence", "candidates"}
 
 
 class Use(Enum):
@@ -57,6 +58,8 @@ class Roles:
 
 def find_roles(table: Table, columns: Columns, use: Use) -> Roles:
     matches, named = columns.matches(table.header), columns.named
+    if use not in _WITHOUT_LABELS and "label" not in named:
+        _check_not_predicted(table, matches["category"][""])
     _settle_category(matches, table)
     if use in _WITHOUT_LABELS:
         matches = {role: by_name for role, by_name in matches.items() if role not in ("label", "name")}
@@ -65,15 +68,21 @@ def find_roles(table: Table, columns: Columns, use: Use) -> Roles:
         matches["text"] = {}
     for role, by_name in matches.items():
         for name, places in by_name.items():
+            if (
+                len(places) > 1
+                and table.sample
+                and all(len({str(row[at]) for at in places}) == 1 for row in table.sample)
+            ):
+                del places[1:]  # copies of one column, as the id is in a table that farz wrote
             if len(places) > 1:
                 raise _ambiguous(table, role, places)
             if not places and role in named:
-                raise _missing(table, role, f"column named {name!r}")
+                raise _missing(table, role, f"column named {name!r}", positions.get("text", ()))
         if found := list(dict.fromkeys(at for places in by_name.values() for at in places)):
             positions[role] = found
     for role in _NEEDED_ROLES[use]:
         if role not in positions:
-            raise _missing(table, role, f"{role} column")
+            raise _missing(table, role, f"{role} column", positions.get("text", ()))
     if use == Use.IDENTIFYING:
         _find_patients(table, positions)
     if use != Use.RELABELLING and "text" in positions:
@@ -85,10 +94,19 @@ def find_roles(table: Table, columns: Columns, use: Use) -> Roles:
         )
     if (usual := matches["answer"].get("")) and holds_statuses([row[usual[0]] for row in table.sample]):
         positions["status"] = positions.pop("answer")
-    if use != Use.IDENTIFYING and not columns.is_one_of_several:
+    if use not in (Use.IDENTIFYING, Use.RELABELLING) and not columns.is_one_of_several:
         for name in (name for name, places in matches.get("context", {}).items() if not places):
             log.warning("%s has no column %r, so its rows are read without that context.", table.source, name)
     return Roles(positions, [name for name, places in matches.get("context", {}).items() if places])
+
+
+def _check_not_predicted(table: Table, categories: list[int]) -> None:
+    """In a table that farz wrote, `label` is the prediction, unless a person has corrected it since."""
+    if not _PREDICTION_COLUMNS.issubset(table.header):
+        return
+    if own := categories + [at for at, name in enumerate(table.header) if name.casefold() == "input_label"]:
+        raise _ambiguous(table, "label", [*own, table.header.index("label")])
+    log.warning("%s is a table of predictions. Its labels are true only if a person has checked them.", table.source)
 
 
 def _find_patients(table: Table, positions: Positions) -> None:
@@ -129,21 +147,17 @@ def _ambiguous(table: Table, role: str, places: list[int]) -> TableError:
     return TableError(f"ambiguous_{role}_column", message, choices=names)
 
 
-def _missing(table: Table, role: str, what: str) -> TableError:
+def _missing(table: Table, role: str, what: str, text_columns: Sequence[int] = ()) -> TableError:
     option = f"--{role}-column, or in Python with columns=farz.Columns({role}=...)."
-    names = quotable_names(table)
-    if not names:
+    if not is_surely_a_header(table, text_columns):
         return TableError(
             "no_header",
             f"{table.source} has no {what}, and seems to have no header. It needs a row of column names, such as "
             f"text,label, above the data. If it has one, name the column with {option}",
         )
+    names = [name for name in table.header if name.strip() and len(name) <= _LONGEST_LISTED_NAME]
     listed = ", ".join(map(repr, names[:_LISTED_COLUMNS]))
     message = f"{table.source} has no {what}. Its columns are {listed}. Name the column with {option}"
+    if role == "text" and {"id", "label"} == set(map(name_key, names)):
+        message += " To apply a table of ids and labels, give it to `farz relabel` as --corrections."
     return TableError(f"no_{role}_column", message, choices=names)
-
-
-def quotable_names(table: Table) -> list[str]:
-    """The header's cells that cannot be a patient's words."""
-    is_a_header = table.header_row is None or is_surely_a_header(table.header)
-    return [name for name in table.header if name.strip() and is_plain_name(name)] if is_a_header else []

@@ -34,6 +34,10 @@ class Table:
     """Those that hold something and were not read."""
     passed_over: Counter[str] = field(default_factory=Counter)
     """The rows that are neither empty nor data, by the reason. It is complete once the rows have been read."""
+    doubtful_rows: list[int] = field(default_factory=list)
+    """Those with a quoted cell whose lines could also be rows. It too is complete once the rows have been read."""
+    has_named_header: bool = False
+    """Whether the user said which row the header is."""
 
     @cached_property
     def sample(self) -> list[Row]:

@@ -152,16 +152,16 @@ class Texts:
         return self.context[name] if name in self.context else np.full(len(self), None)
 
     def with_context(self, context: Mapping[str, Array]) -> "Texts":
-        extended = replace(self, context=context)
-        if self._has_words:
-            extended._set_words(self.words)
-        return extended
+        return self._with_same_words(context=context)
 
     def with_own_vectors(self, vectors: Array) -> "Texts":
-        extended = replace(self, own_vectors=vectors)
+        return self._with_same_words(own_vectors=vectors)
+
+    def _with_same_words(self, **changes: Any) -> "Texts":
+        changed = replace(self, **changes)
         if self._has_words:
-            extended._set_words(self.words)
-        return extended
+            changed._set_words(self.words)
+        return changed
 
     def read_as(self, words: Words) -> "Texts":
         """The same strings, which stand for other words: what a representation counts, though not what it encodes."""

@@ -29,6 +29,7 @@ _PLACE, _STYLE, _SPANS = (re.compile(rf"""\s{name}=["']([^"']*)["']""") for name
 _FORMULA = re.compile(r"<(?:\w+:)?f\b")
 _RANGE = re.compile(r"""(<(?:\w+:)?(dimension|autoFilter|table)\b[^>]*?\sref=["']([A-Z]+)(\d+):)([A-Z]+)""")
 _TABLE_COLUMN = re.compile(r"""(<((?:\w+:)?)tableColumn\b[^>]*?\sname=)("[^"]*"|'[^']*')""")
+_COLUMN_RANGE, _COLUMN_BOUND = re.compile(r"<((?:\w+:)?)col [^>]*/>"), re.compile(r"""\b(min|max)=["'](\d+)["']""")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -56,15 +57,29 @@ def edit_sheet(source: Path, out: Path, table: Table, changed_cells: Edits, adde
     with ZipFile(source) as book, replacing(out) as scratch, ZipFile(scratch, "w", ZIP_DEFLATED) as copy:
         sheet = sheet_part(book, table.sheet)
         excel_tables = [part for part in related_parts(book, sheet).values() if "/tables/" in part]
+        if excel_tables:
+            _check_no_formula_names(book, [table.header[places.index(column)] for column in renamed], table.source)
         for name in book.namelist():
             if name == sheet:
                 xml = _with_cells(book.read(name).decode(), edits, header_row, table.source)
-                copy.writestr(name, _widened(xml, header_row, new))
+                copy.writestr(name, _shown(_widened(xml, header_row, new), new))
             elif name in excel_tables:
                 copy.writestr(name, _edited_table(book.read(name).decode(), header_row, renamed, new, added))
             else:
                 with book.open(name) as part, copy.open(name, "w") as target:
                     shutil.copyfileobj(part, target)
+
+
+def _check_no_formula_names(book: ZipFile, columns: list[str], source: str) -> None:
+    """A formula such as COUNTIF(Table1[label], ...) would go on to count the predictions."""
+    parts = [name for name in book.namelist() if "/worksheets/" in name or "/tables/" in name]
+    for column in columns:
+        reference = re.compile(rf"[\[,@]{re.escape(column)}\]".encode())
+        if any(reference.search(book.read(name)) for name in parts):
+            raise DataError(
+                f"{source}: a formula refers to the column {column!r}, and the predictions have one of that name. "
+                "Rename yours, or write a .csv file."
+            )
 
 
 def _free_columns(table: Table, count: int) -> range:
@@ -137,6 +152,25 @@ def _widened(xml: str, header_row: int, new: range) -> str:
         return start + column_letter(max(last, new[-1])) if takes_them else match[0]
 
     return _RANGE.sub(widened, xml) if new else xml
+
+
+def _shown(xml: str, new: range) -> str:
+    """People hide the columns that they do not use, so the new ones are taken out of every range of widths."""
+
+    def without_new(match: re.Match[str]) -> str:
+        bounds = {name: int(number) for name, number in _COLUMN_BOUND.findall(match[0])}
+        first, last = bounds.get("min", 0), bounds.get("max", 0)
+        if last <= new.start or first > new.stop:
+            return match[0]
+        pieces = [(first, new.start, match[0]), (new.stop + 1, last, match[0])]
+        pieces.insert(1, (max(first, new.start + 1), min(last, new.stop), f'<{match[1]}col width="12"/>'))
+        return "".join(
+            _COLUMN_BOUND.sub("", element).replace("col ", f'col min="{low}" max="{high}" ', 1)
+            for low, high, element in pieces
+            if low <= high
+        )
+
+    return _COLUMN_RANGE.sub(without_new, xml) if new else xml
 
 
 def _edited_table(xml: str, header_row: int, renamed: Mapping[int, str], new: range, added: NewColumns | None) -> str:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,8 @@ class Cases:
 
     keys: Array
     question_keys: Array
+    text_keys: Array
+    """Of the question and the answer, without the context."""
     y: Array
     is_added: Array
     """Whether the case came through `add`."""
@@ -38,13 +40,13 @@ class Cases:
     def of(cls, examples: Examples, targets: Targets, added: bool) -> "Cases":
         texts, rows = examples.texts, targets.examples
         ids = _as_bytes([examples.ids[row] for row in rows.tolist()])
-        keys, is_added = (texts.keys[rows], texts.question_keys[rows]), np.full(len(rows), added)
+        keys, is_added = (texts.keys[rows], texts.question_keys[rows], texts.text_keys[rows]), np.full(len(rows), added)
         return cls(*keys, targets.y, is_added, ids, examples.has_own_id[rows], hash_ids(examples.groups)[rows])
 
     @classmethod
     def empty(cls) -> "Cases":
         hashes, flags = np.zeros(0, np.uint64), np.zeros(0, bool)
-        return cls(hashes, hashes, np.zeros(0, np.int64), flags, _as_bytes([]), flags, hashes)
+        return cls(hashes, hashes, hashes, np.zeros(0, np.int64), flags, _as_bytes([]), flags, hashes)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -53,6 +55,7 @@ class Cases:
         return Cases(
             np.r_[self.keys, other.keys],
             np.r_[self.question_keys, other.question_keys],
+            np.r_[self.text_keys, other.text_keys],
             np.r_[self.y, other.y],
             np.r_[self.is_added, other.is_added],
             _as_bytes(self.ids + other.ids),
@@ -69,6 +72,7 @@ class Cases:
         return Cases(
             self.keys[rows],
             self.question_keys[rows],
+            self.text_keys[rows],
             self.y[rows],
             self.is_added[rows],
             ids,
@@ -76,7 +80,16 @@ class Cases:
             self.group_hashes[rows],
         )
 
-    @property
+    def with_ids_of(self, earlier: "Cases", places: Array) -> "Cases":
+        """A correction keeps the id and the patient of the case at its place in `earlier`, unless it has its own."""
+        ids, has_own_id, groups = list(self.ids), self.has_own_id.copy(), self.group_hashes.copy()
+        for case in np.flatnonzero(places >= 0).tolist():
+            groups[case] = groups[case] or earlier.group_hashes[places[case]]
+            if not has_own_id[case] and earlier.has_own_id[places[case]]:
+                ids[case], has_own_id[case] = earlier.ids[places[case]], True
+        return replace(self, ids_json=_as_bytes(ids), has_own_id=has_own_id, group_hashes=groups)
+
+    @cached_property
     def id_hashes(self) -> Array:
         return hash_ids(self.ids) * self.has_own_id
 

@@ -5,6 +5,7 @@ with every recipe, and a value that is missing adds nothing.
 """
 
 import hashlib
+import logging
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from farz.text.amounts import parse_amount
 from farz.text.language import AgeWords, Language
 from farz.text.normaliser import latest
 
+log = logging.getLogger(__name__)
 _OLDEST = 120
 _SEXES = {
     class_key(word): sex
@@ -103,6 +105,26 @@ class ContextEvidence:
 
     def weighted(self, weights: Mapping[str, float]) -> Array | float:
         return sum((weight * self.log_ratios[name] for name, weight in weights.items()), 0.0)
+
+
+def count_unread(columns: Sequence[ContextColumn], texts: Texts, reads_age: bool) -> dict[str, int]:
+    """By column, how many values were given and count as missing, being no amount or no known category."""
+    is_read = {column.name: column.bins(texts).is_given for column in columns}
+    if reads_age and not any(context_key(name) == AGE for name in is_read):
+        is_read[AGE] = ~np.isnan(numbers(AGE, texts.context_values(AGE)))
+    counts = {
+        name: sum(value is not None for value in texts.context_values(name)[~read]) for name, read in is_read.items()
+    }
+    return {name: count for name, count in counts.items() if count}
+
+
+def unread_notices(counts: Mapping[str, int]) -> list[str]:
+    return [f"Values of {name!r} that are not understood, and count as missing: {n:,}." for name, n in counts.items()]
+
+
+def warn_of_unread(counts: Mapping[str, int]) -> None:
+    for notice in unread_notices(counts):
+        log.warning("%s", notice)
 
 
 def numbers(name: str, values: Array) -> Array:

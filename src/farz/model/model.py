@@ -22,7 +22,7 @@ from farz.data.texts import Texts, context_of
 from farz.errors import DataError, ModelError, TableError
 from farz.knowledge.red_flags.prepared import tables_version
 from farz.model.calibration import give_lead, likeliest_classes
-from farz.model.context import ContextEvidence
+from farz.model.context import ContextEvidence, count_unread, warn_of_unread
 from farz.model.decisions import NO_CLASS, Decisions
 from farz.model.ensemble import MemberScores
 from farz.model.parts import ModelParts
@@ -81,7 +81,7 @@ class Model(ModelParts):
         Args:
             path: The folder. One that exists and is not a model is never replaced.
             force: Whether a model that is already there is replaced, which happens in one step. If this model
-                is an update of that folder's, and another writer has changed the folder since, it is refused.
+                comes from that folder, and another writer has changed the folder since, it is refused.
         """
         training = self.training.copy()
         if self.screen.uses_tables:
@@ -164,6 +164,8 @@ class Model(ModelParts):
         if len(row_ids) != len(parsed):
             raise DataError(f"There are {len(row_ids)} ids for {len(parsed)} texts. Give one id for each text.")
         model = self.given_vectors(vectors, parsed)
+        if self.recent_traffic is None:  # a service tells its caller instead
+            warn_of_unread(self.unread_context(parsed))
         predictions, traffic = Predictions(), self.recent_traffic or self.traffic()
         predictions.pandas_index = texts.index if hasattr(type(texts), "iloc") and len(texts) == len(parsed) else None
         for rows, batch in parsed.batches():
@@ -187,6 +189,9 @@ class Model(ModelParts):
         given = context_of(rows)
         self.check_context(given)
         return texts.with_context({**texts.context, **given})
+
+    def unread_context(self, texts: Texts) -> dict[str, int]:
+        return count_unread(self.context, texts, reads_age=self.has_red_flags) if texts.context else {}
 
     def input_columns(self, columns: Columns | None) -> Columns:
         """The user's columns, and for any other role those that the model was trained with."""

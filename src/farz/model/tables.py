@@ -1,6 +1,6 @@
 """Classify a table, a batch at a time, into another table."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ from farz.data.row_reading import examples_of, row_batches
 from farz.data.table import NumberedRow, Table
 from farz.data.texts import Texts
 from farz.data.workbook_editing import NewColumns, can_edit, edit_sheet
+from farz.model.context import warn_of_unread
 from farz.model.decisions import Decisions
 from farz.model.model import Model
 from farz.model.prediction import FIELDS, Prediction
@@ -39,6 +40,7 @@ class ClassifiedTable:
     rows: int
     review: int
     urgent: int
+    empty: int
     account: Account
 
 
@@ -58,7 +60,8 @@ def classify_table(
 
     `keep_columns_of` is the table's file, where its columns are to be kept.
     """
-    n_rows = n_review = n_urgent = 0
+    n_rows = n_review = n_urgent = n_empty = 0
+    unread_context = Counter[str]()
     waiting: deque[tuple[Examples, list[NumberedRow]]] = deque()
 
     def batches() -> Iterator[Texts]:
@@ -70,7 +73,7 @@ def classify_table(
             yield examples.texts
 
     def results() -> Results:
-        nonlocal n_rows, n_review, n_urgent
+        nonlocal n_rows, n_review, n_urgent, n_empty
         traffic = model.traffic()
         with progress.bar(None, "Classifying", "row") as bar:
             for decisions in mapper(_decide, model, batches()):
@@ -81,6 +84,8 @@ def classify_table(
                 n_rows += len(predictions)
                 n_review += sum(prediction.review for prediction in predictions)
                 n_urgent += sum(prediction.urgent for prediction in predictions)
+                n_empty += sum(prediction.label is None for prediction in predictions)
+                unread_context.update(model.unread_context(examples.texts))
                 bar.update(len(predictions))
                 yield from zip(predictions, rows, strict=True)
 
@@ -95,7 +100,8 @@ def classify_table(
     else:
         rows = ([*layout.cells(prediction), *writing.copied(table, cells)] for prediction, (_, cells) in results())
         writing.write_table(out, layout.header + writing.distinct_names(table, layout.header), rows)
-    return ClassifiedTable(n_rows, n_review, n_urgent, Account.of(table, roles.positions, n_rows))
+    warn_of_unread(unread_context)
+    return ClassifiedTable(n_rows, n_review, n_urgent, n_empty, Account.of(table, roles.positions, n_rows))
 
 
 @dataclass(frozen=True)

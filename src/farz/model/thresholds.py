@@ -36,6 +36,8 @@ class CalibrationSet:
     in_tail: Array
     predicted: Array = field(default_factory=lambda: np.zeros(0, int))
     """Each row's predicted class. It is empty in a model of format 1, which has one threshold for all classes."""
+    has_no_more_context: Array = field(default_factory=lambda: np.zeros(0, bool))
+    """Whether the row came without the context that its view does not read. The others had it taken away."""
 
     def _where(self, rows: Array) -> "CalibrationSet":
         return CalibrationSet(*(getattr(self, name)[rows] for name in self.__dataclass_fields__))
@@ -71,6 +73,17 @@ class CalibrationSet:
         classes have few sure ones. So each of their decisions must meet the target by itself, unless the held-out
         rows assure it for these classes together at a lower threshold.
         """
+        thresholds = self._class_thresholds(precision, class_sizes, own_targets)
+        if self.has_no_more_context.all() or not self.has_no_more_context.any():
+            return thresholds
+        # Rows that come without an age may be another kind of row, such as those of another channel.
+        own = self._where(self.has_no_more_context)
+        correct = own.correct[own.eligible & (own.confidence >= thresholds[own.predicted])]
+        if not len(correct) or correct.mean() + np.sqrt(precision * (1 - precision) / len(correct)) >= precision:
+            return thresholds
+        return np.maximum(thresholds, own._class_thresholds(precision, class_sizes, own_targets))
+
+    def _class_thresholds(self, precision: float, class_sizes: Array, own_targets: Mapping[int, float]) -> Array:
         thresholds, is_rare = np.full(len(class_sizes), self.threshold(precision)), class_sizes < TAIL_UNDER
         if not len(self.predicted):
             for position, target in own_targets.items():

@@ -43,6 +43,16 @@ def rows_by_view(texts: Texts, views: Mapping[str, "View"], evidence: ContextEvi
     return rows
 
 
+def in_no_fuller_view(view: str, keys: Mapping[str, Array], n_columns: Mapping[str, int]) -> Array:
+    """For each of a view's held-out rows. `keys` has those by view, and `n_columns` how much context each reads."""
+    fuller = [
+        other
+        for other in keys
+        if without_context(other) == without_context(view) and n_columns[other] > n_columns[view]
+    ]
+    return ~np.isin(keys[view], np.concatenate([keys[view][:0], *(keys[other] for other in fuller)]))
+
+
 @dataclass(frozen=True)
 class View:
     blend: Blend

@@ -17,6 +17,7 @@ from farz.data.texts import MAX_CHARACTERS, Texts, context_of
 from farz.errors import DataError, TableError
 from farz.files import clear_abandoned, scratch_folder
 from farz.model import explanation
+from farz.model.context import unread_notices
 from farz.model.model import Model
 from farz.model.prediction import Prediction
 from farz.model.traffic import Traffic
@@ -124,8 +125,11 @@ def create_app(
         rows = [
             prediction.to_dict() | ({} if request.ids else {"id": row}) for row, prediction in enumerate(predictions)
         ]
-        notices = {"notices": traffic.notices} if traffic.notices else {}
-        return JSONResponse({"predictions": rows, "model": fingerprint, **notices})
+        notices = traffic.notices
+        if request.context:
+            given = Texts.of_questions(request.texts).with_context(context_of(request.context))
+            notices = notices + unread_notices(model.unread_context(given))
+        return JSONResponse({"predictions": rows, "model": fingerprint} | ({"notices": notices} if notices else {}))
 
     @app.post("/v1/explain", response_model=schemas.Explanation, response_model_exclude_unset=True)
     async def explain(request: schemas.ExplainRequest) -> Any:

@@ -47,7 +47,7 @@ class Prediction(BaseModel):
 class PredictResponse(BaseModel):
     predictions: list[Prediction]
     model: str
-    notices: list[str] = Field([], description="Only while the recent traffic differs from the training file")
+    notices: list[str] = Field([], description="Only if the traffic has changed, or a context was not understood")
 
 
 class ExplainRequest(BaseModel):

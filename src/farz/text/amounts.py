@@ -19,6 +19,19 @@ _SHORT_UNITS = {
 _HALF = {"نصف", "ونصف", "نص", "ونص"}
 _UNDER = {"اقل", "تحت", "دون", "under", "less", "below"}
 _OPENING_WORDS = _UNDER | {"من", "اكثر", "اكبر", "فوق", "حوالي", "over", "above", "about", "more", "than"}
+_AGE_NAMES = {
+    fold(name): years
+    for names, years in {
+        "حديث الولادة,حديثة الولادة,حديثي الولادة,مولود,مولودة,مولود جديد,newborn,neonate": 0.02,
+        "رضيع,رضيعة,infant,baby": 0.5,
+        "طفل,طفلة,child": 6,
+        "مراهق,مراهقة,teenager": 15,
+        "بالغ,بالغة,adult": 35,
+        "مسن,مسنة,elderly": 72,
+    }.items()
+    for name in names.split(",")
+}
+_THOUSANDS_MARK = re.compile(r",(?=\d{3}$)")
 _MOST_OTHER_WORDS = 2
 """Such as "kg" or "old". With more, the cell is a sentence."""
 
@@ -29,9 +42,11 @@ def parse_amount(text: str, words: AgeWords) -> float | None:
     tokens = [token if token[0].isdecimal() else fold(token) for token in _TOKEN.findall(text.replace("ـ", ""))]
     is_under = text.startswith("<") or not _UNDER.isdisjoint(tokens[:1])
     total, unit, pending, n_other_words = None, 1.0, list[float](), 0
+    if " ".join(tokens) in _AGE_NAMES:
+        return _AGE_NAMES[" ".join(tokens)]
     for token in tokens:
         if token[:1].isdecimal():
-            pending.append(float(re.sub("[,٫]", ".", token)))
+            pending.append(float(re.sub("[,٫]", ".", _THOUSANDS_MARK.sub("", token))))
         elif token in words.numbers:
             pending = [sum(pending) + words.numbers[token]]
         elif years := words.duals.get(token) or words.duals.get(token.removeprefix("و")):
@@ -41,8 +56,10 @@ def parse_amount(text: str, words: AgeWords) -> float | None:
         elif token in _HALF:
             total, pending = (total + unit / 2, []) if total is not None else (None, [sum(pending) + 0.5])
         elif total is None and not pending:
-            if token not in _OPENING_WORDS:
+            if token not in _OPENING_WORDS and token not in words.cues | words.their_cues:
                 return None
+        elif len(token) == 1 and token.isascii():  # a code such as 1A
+            return None
         else:
             n_other_words += 1
         if len(pending) > 1 + bool(_RANGE_MARK.search(text)):  # a date, or a blood pressure

@@ -12,7 +12,7 @@ from farz.model.calibration import Calibration
 from farz.model.class_mix import FEWEST_ROWS, estimate_shares, has_changed
 from farz.model.model import Model
 from farz.model.record import UpdateRecord
-from farz.model.views import ANSWERED, QUESTION
+from farz.model.views import ANSWERED, QUESTION, in_no_fuller_view
 from farz.training.blend import PRIOR_POWER
 from farz.training.calibrate import fit_calibration
 from farz.training.priors import ClassMix
@@ -69,5 +69,10 @@ def _for_shares(model: Model, view: str, shares: Array, probabilities: Array) ->
         Targets(np.cumsum(np.r_[False, held_out.keys[1:] != held_out.keys[:-1]])[: len(held_out.y)], held_out.y),
         ClassMix("stated", shares, np.maximum(model.learned_sizes, 1)),
         padded_to(before.is_calibrated, n_classes),
+        in_no_fuller_view(
+            view,
+            {name: rows.keys for name, rows in model.held_out.items()},
+            {name: len(other.context_weights) for name, other in model.views.items()},
+        ),
     )
     return replace(calibration, has_estimated_shares=True)

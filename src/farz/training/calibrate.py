@@ -17,6 +17,7 @@ from farz.model.decisions import Decisions
 from farz.model.out_of_scope import Guard, GuardInput, SpecialtyGuard
 from farz.model.record import HeldOutScores
 from farz.model.thresholds import ALREADY_COVERED, CalibrationSet
+from farz.model.views import in_no_fuller_view
 from farz.recipes import Recipe
 from farz.training.blend import BlendedView
 from farz.training.cross_fit import CrossFit
@@ -56,12 +57,21 @@ def calibrate_views(
     is_calibrated = np.bincount(held_out_classes, minlength=len(class_sizes)) > 0
     # The papers' recipes choose their label as published, unless the user states another class mix.
     predicts_likeliest = recipe.blend.method != "learned" and class_mix.kind != "train"
+    keys = {view: scored.rows.keys for view, scored in fitted.held_out.items()}
+    n_columns = {view: len(blended.context_weights) for view, blended in blends.items()}
 
     def calibrate_view(view: str) -> CalibratedView:
         scored, blend, logits = fitted.held_out[view], blends[view].blend, blends[view].logits
         scaling = fit_scaling(logits, scored.rows.y, class_mix, predicts_likeliest, seed)
         calibration = fit_calibration(
-            scaling, logits, scored.out_of_scope, fitted.ensemble.guard_inputs, scored.targets, class_mix, is_calibrated
+            scaling,
+            logits,
+            scored.out_of_scope,
+            fitted.ensemble.guard_inputs,
+            scored.targets,
+            class_mix,
+            is_calibrated,
+            in_no_fuller_view(view, keys, n_columns),
         )
         thresholds = calibration.thresholds(policy, classes, class_sizes)
         decisions = calibration.decide(logits, scored.out_of_scope, class_sizes, policy, thresholds)
@@ -94,6 +104,7 @@ def fit_calibration(
     targets: Targets,
     class_mix: ClassMix,
     is_calibrated: Array,
+    has_no_more_context: Array,
 ) -> Calibration:
     """The arrays have a row for each entry of the targets. An example counts once, however many labels it has."""
     logits, out_of_scope, y = logits[targets.first_entries], out_of_scope[targets.first_entries], targets.first
@@ -119,6 +130,7 @@ def fit_calibration(
         conformity_scores=np.where(correct, ALREADY_COVERED, probabilities[np.arange(len(y)), y])[order],
         in_tail=(class_sizes[y] < TAIL_UNDER)[order],
         predicted=predicted[order],
+        has_no_more_context=has_no_more_context[targets.first_entries][order],
     )
     expected_shares = np.average(probabilities, axis=0, weights=row_weights) if len(y) else class_mix.shares
     specialty_guard = _fit_specialty_guard(out_of_scope, guard_inputs, confidence, row_weights)

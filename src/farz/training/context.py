@@ -14,7 +14,15 @@ from scipy.special import log_softmax
 from farz.arrays import EPSILON, Array
 from farz.data.texts import Texts
 from farz.errors import DataError
-from farz.model.context import Bins, ContextColumn, ContextEvidence, category_hashes, numbers
+from farz.model.context import (
+    Bins,
+    ContextColumn,
+    ContextEvidence,
+    category_hashes,
+    count_unread,
+    numbers,
+    warn_of_unread,
+)
 from farz.model.thresholds import MIN_CALIBRATION_ROWS
 from farz.model.views import view_with
 from farz.training.blend import PRIOR_POWER, BlendedView
@@ -31,7 +39,7 @@ _NUMERIC_SHARE = 0.5
 """A column holds numbers if more than this share of its values are amounts. The others then count as missing."""
 _MAX_KNOTS, _ROWS_PER_KNOT, _MIN_KNOTS = 24, 25, 4
 _KNOT_DIGITS = 4
-"""Knots are rounded, so that the model holds no patient's own number."""
+"""Knots are rounded, so that a column of phone numbers or of file numbers would leave none in the model."""
 _MIN_CATEGORY_GROUPS = 3
 """A rarer category says little about the class, and could tell who a patient is."""
 _PRIOR_ROWS = 5
@@ -80,6 +88,7 @@ def add_context(
         for column in binned
         if column.name in in_use
     ]
+    warn_of_unread(count_unread(columns, texts.take(np.unique(split.training.positions)), reads_age=False))
     return ContextFit(columns, replace(fitted, held_out=held_out), all_blends)
 
 

@@ -17,7 +17,7 @@ from farz.model.context import ContextEvidence
 from farz.model.model import Model
 from farz.model.record import HeldOutScores, UpdateRecord
 from farz.model.thresholds import MIN_CALIBRATION_ROWS
-from farz.model.views import ANSWERED, QUESTION, without_context
+from farz.model.views import ANSWERED, QUESTION, rows_by_view, without_context
 from farz.training.adapt import adapt
 from farz.training.calibrate import fit_calibration, fit_scaling, summarise
 from farz.training.priors import ClassMix
@@ -102,7 +102,11 @@ def _recalibrated(model: Model, view: str, sample: Labelled) -> tuple[Calibratio
     is_calibrated = padded_to(before.is_calibrated, len(model.classes))
     is_calibrated |= sample.class_sizes >= ROWS_TO_CALIBRATE_A_CLASS
     guard_inputs = model.ensemble.guard_inputs
-    calibration = fit_calibration(scaling, logits, out_of_scope, guard_inputs, targets, class_mix, is_calibrated)
+    own_rows = rows_by_view(texts, model.views, ContextEvidence.of(model.context, texts)).get(view, np.zeros(0))
+    is_own = np.isin(np.arange(len(texts)), own_rows)
+    calibration = fit_calibration(
+        scaling, logits, out_of_scope, guard_inputs, targets, class_mix, is_calibrated, is_own
+    )
     thresholds = calibration.thresholds(model.policy, model.classes, model.learned_sizes)
     decisions = calibration.decide(logits, out_of_scope, model.learned_sizes, model.policy, thresholds)
     return calibration, summarise(targets, decisions, class_mix)

@@ -1,11 +1,8 @@
 """Read what a model is to learn from, and refuse what it could not."""
 
 import logging
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +11,10 @@ from farz.arrays import Array
 from farz.data.columns import Columns
 from farz.data.corrections import apply_corrections
 from farz.data.examples import Examples, SkippedRows
-from farz.data.labels import Classes, Label, near_identical
+from farz.data.labels import Classes, near_identical
 from farz.data.loading import Data, load_examples
 from farz.data.own_vectors import OwnVectors, VectorSource, vector_source
+from farz.data.plausibility import refuse_free_text
 from farz.data.roles import Use
 from farz.data.targets import Labelled, Targets
 from farz.data.texts import Texts
@@ -27,10 +25,6 @@ from farz.training.class_list import ListedClass, joined
 from farz.training.descriptions import class_name_texts, load_descriptions
 
 log = logging.getLogger(__name__)
-_PLAUSIBLE_CLASSES, _ID_LIKE_SHARE = 50, 0.9
-"""Past 50 classes, labels that differ in nine rows out of ten are ids or free text."""
-_SENTENCE_WORDS = 6
-"""A label of one row is taken for a sentence from this many words, if it is also twice as long as any usual label."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +71,9 @@ def load_training_data(
     examples, skipped = usable_examples(all_examples)
     training, dev_examples = trainable(examples), None
     if dev is not None:
-        dev_examples, _ = usable_examples(load_examples(dev, columns.where_present(), Use.LEARNING, training.classes))
+        dev_examples, _ = usable_examples(
+            load_examples(dev, columns.for_a_second_table(), Use.LEARNING, training.classes)
+        )
     record = DataRecord(
         fingerprint=examples.fingerprint,
         rows=len(examples),
@@ -151,32 +147,10 @@ def trainable(examples: Examples) -> Labelled:
         raise DataError(
             f"{examples.source} has only one class. Add rows of another, or choose the column with --label-column."
         )
-    if n_classes > max(_PLAUSIBLE_CLASSES, _ID_LIKE_SHARE * len(examples)):
-        raise DataError(
-            f"{examples.source} has {n_classes:,} different labels in {len(examples):,} rows, so they look like ids "
-            "or free text. Choose the column with --label-column."
-        )
-    refuse_sentences(examples)
+    refuse_free_text(examples)
     for alike in near_identical(labelled.classes.labels):
         log.warning("These labels look alike and are trained as separate classes: %s.", ", ".join(map(repr, alike)))
     return labelled
-
-
-def refuse_sentences(examples: Examples, known_labels: Sequence[Label] = ()) -> None:
-    """An unquoted comma spills half a question into the label column, and labels are saved in the model."""
-    counts = Counter(chain.from_iterable(examples.labels))
-    counts.update(2 * [str(label) for label in known_labels])  # these count as usual
-    usual_lengths = [len(label.split()) for label, count in counts.items() if count > 1]
-    if not usual_lengths:
-        return
-    too_long = max(_SENTENCE_WORDS, 2 * max(usual_lengths))
-    for label, count in counts.items():
-        if count == 1 and len(label.split()) >= too_long:
-            id = next(id for id, labels in zip(examples.ids, examples.labels, strict=True) if label in labels)
-            raise DataError(
-                f"{examples.source}, id {id}: the label is a whole sentence, and may be a piece of the patient's text. "
-                "Put double quotes round a text that holds a comma, or shorten the label."
-            )
 
 
 def _unseen(dev: Examples, training: Labelled) -> Labelled:

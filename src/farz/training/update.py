@@ -12,21 +12,22 @@ from farz.arrays import Array, index_of, last_index_of, padded_to
 from farz.components.base import NOT_A_CASE, Head, HeadData
 from farz.components.capabilities import SupportsNearestCases, SupportsNewFeatures, SupportsPartialFit, SupportsUndo
 from farz.data.columns import Columns
-from farz.data.examples import Examples
 from farz.data.folds import target_groups
 from farz.data.labels import Classes
 from farz.data.loading import Data
 from farz.data.own_vectors import OwnVectors
+from farz.data.plausibility import refuse_sentences
 from farz.data.roles import Use
 from farz.data.targets import Labelled
 from farz.data.texts import Texts
 from farz.errors import DataError
-from farz.model.cases import Cases, hash_ids
+from farz.model.case_matching import corrected_by
+from farz.model.cases import Cases
 from farz.model.ensemble import Branch, check_class_count, checked_head
 from farz.model.model import Model
 from farz.model.record import UpdateRecord
 from farz.training.descriptions import class_name_texts, load_descriptions
-from farz.training.training_data import refuse_sentences, usable_examples
+from farz.training.training_data import usable_examples
 
 log = logging.getLogger(__name__)
 
@@ -68,9 +69,10 @@ def add(
     new = Labelled.of(labelled.examples.where(is_new), model.classes)
     texts = new.examples.texts
     # A text that comes again with another label is a correction, so its old case leaves first.
-    is_replaced, is_correction = _same_cases(model.cases, new.examples)
-    reduced = without_cases(model.given_vectors(vectors, given.texts), is_replaced, texts)
-    cases = reduced.cases + Cases.of(new.examples, new.targets, added=True)
+    matches = corrected_by(model.cases, new.examples)
+    reduced = without_cases(model.given_vectors(vectors, given.texts), matches.is_case_met, texts)
+    added = Cases.of(new.examples, new.targets, added=True)
+    cases = reduced.cases + added.with_ids_of(model.cases, matches.case_of_row[new.targets.examples])
     grown = replace(reduced, classes=new.classes, cases=cases, sizes=np.bincount(cases.y, minlength=len(new.classes)))
     class_names = class_name_texts(
         new.classes, load_descriptions(descriptions, new.classes), n_existing=len(model.classes)
@@ -84,7 +86,7 @@ def add(
     branches = _taught_branches(grown, lesson, class_names.normalised_by(model.normaliser), len(model.classes))
     update = UpdateRecord(
         added=len(texts),
-        corrected=int(is_correction.sum()),
+        corrected=int((matches.case_of_row >= 0).sum()),
         new_classes=new.classes.labels[len(model.classes) :],
     )
     return updated(
@@ -111,20 +113,6 @@ def updated(model: Model, update: UpdateRecord, **changes: Any) -> Model:
     training = model.training.copy()
     training["updates"] = [*training.get("updates", []), update]
     return replace(model, training=training, fingerprint=None, recent_traffic=None, **changes)
-
-
-def _same_cases(cases: Cases, examples: Examples) -> tuple[Array, Array]:
-    """Which cases come again among the examples, and which examples are such cases.
-
-    A correction often lacks the answer or the context that its case had, and then the id and the question tell.
-    """
-    texts = examples.texts
-    ids = hash_ids(examples.ids) * (examples.has_own_id & texts.has_question & ~texts.has_answer)
-    stored, given = cases.question_keys + cases.id_hashes, texts.question_keys + ids
-    return (
-        np.isin(cases.keys, texts.keys) | np.isin(stored, given[ids != 0]),
-        np.isin(texts.keys, cases.keys) | (np.isin(given, stored) & (ids != 0)),
-    )
 
 
 def _is_new(labelled: Labelled, cases: Cases) -> Array:

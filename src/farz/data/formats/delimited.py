@@ -7,7 +7,7 @@ import csv
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, pairwise
 
 from farz.data import limits
 from farz.data.column_names import is_known_name
@@ -20,6 +20,7 @@ from farz.errors import TableError
 _DELIMITERS, _NO_DELIMITER = ",;\t|", "\x1f"
 _TOP_LINES = 2000
 _DIGITS = re.compile(r"\d+")
+_SHORT_NUMBER_DIGITS, _ID_STEP = 3, 3
 Cells = list[str]
 
 
@@ -36,8 +37,8 @@ def read_delimited(file: TextFile, columns: Columns) -> Table:
     if file.n_lines > limits.MAX_ROWS:
         limits.check_rows(_count_rows(file, delimiter) - at - 1, file.name)
     parser = _Parser(file, delimiter if len(header) > 1 else _NO_DELIMITER, len(header), grids[delimiter][at + 1 :])
-    table = grid_table(file.name, grids[delimiter], at, header, parser.rows(after=at + 1))
-    table.encoding = file.encoding
+    table = grid_table(file.name, grids[delimiter], at, header, parser.rows(after=at + 1), columns)
+    table.encoding, table.doubtful_rows = file.encoding, parser.doubtful_rows
     return table
 
 
@@ -97,11 +98,12 @@ def _count_rows(file: TextFile, delimiter: str) -> int:
 class _Parser:
     def __init__(self, file: TextFile, delimiter: str, width: int, sample: list[Cells]) -> None:
         self.file, self.delimiter, self.width = file, delimiter, width
+        self.doubtful_rows: list[int] = []
         self.known_cells: defaultdict[int, set[str]] = defaultdict(set)
         """By column, what the first rows hold."""
         for row in sample:
             for column, cell in enumerate(row[:width]):
-                self.known_cells[column].add(_pattern(cell))
+                self.known_cells[column].add(cell.strip())
 
     def rows(self, after: int) -> Iterator[NumberedRow]:
         width = self.width
@@ -135,7 +137,7 @@ class _Parser:
         while True:
             try:
                 for row in _reader(feed(), self.delimiter, strict=True):
-                    if len(record_lines) > 1 and self._has_swallowed_rows(row, record_lines):
+                    if len(record_lines) > 1 and self._has_swallowed_rows(row, record_lines, number + 1):
                         break
                     number += 1
                     record_lines.clear()
@@ -153,35 +155,36 @@ class _Parser:
             record_lines.clear()
             yield number, cells
 
-    def _has_swallowed_rows(self, row: Cells, lines: list[str]) -> bool:
-        """Whether a record's lines are each a row: they have all the cells, and one column its usual values."""
+    def _has_swallowed_rows(self, row: Cells, lines: list[str], number: int) -> bool:
+        """Whether a record's lines are each a row. Where they only could be, its number is noted."""
         pieces = [line.rstrip("\r\n").split(self.delimiter) for line in lines if line.strip()]
-        if self.width == 1 or len(pieces) < 2 or any(len(cells) != self.width for cells in pieces):
+        if len(pieces) < 2 or not all(1 < len(cells) <= self.width for cells in pieces):
             return False
-        if self.delimiter == "\t" or len(row) != self.width:
+        are_whole = all(len(cells) == self.width for cells in pieces)
+        if are_whole and (self.delimiter == "\t" or len(row) != self.width):
             return True
-        for column, cell in enumerate(row):
-            known = self.known_cells[column] | {_pattern(cell)}
-            n_usual = sum(bool(cells[column].strip()) and _pattern(cells[column]) in known for cells in pieces)
-            if "\n" not in cell and "\r" not in cell and n_usual > max(1, len(pieces) / 2):
+        for column, cell in enumerate(row[: min(map(len, pieces))]):
+            if "\n" not in cell and "\r" not in cell and self._fill_column(column, [cells[column] for cells in pieces]):
                 return True
-        # A rare class is in none of the first rows, but it is still short where a sentence is long.
-        return len(pieces) > 2 and any(_are_all_short(column) for column in zip(*pieces, strict=True))
+        self.doubtful_rows.append(number)
+        return False
+
+    def _fill_column(self, column: int, cells: list[str]) -> bool:
+        """Whether these are what a column holds: its labels, or ids that follow one another."""
+        cells = [cell.strip() for cell in cells]
+        if not all(cells):
+            return False
+        if sum(cell in self.known_cells[column] for cell in cells) > max(1, len(cells) / 2):
+            return True
+        if all(cell.isdecimal() and len(cell) <= _SHORT_NUMBER_DIGITS for cell in cells):  # these could be readings
+            return all(abs(int(first) - int(second)) <= _ID_STEP for first, second in pairwise(cells))
+        return len({_DIGITS.sub("0", cell) for cell in cells}) == 1
 
     def _stray_quote(self, number: int) -> TableError:
         return TableError(
             "stray_quote",
             f"{self.file.name}, row {number}: a double quote opens a cell and does not close it at its end, so the "
-            'rows below would be lost. Quote the whole cell, and write each quote inside it as "".',
+            'rows below would be lost. Quote the whole cell, and write each quote inside it as "". If those lines '
+            "really are one text, save the table as .xlsx.",
             row=number,
         )
-
-
-def _pattern(cell: str) -> str:
-    """Equal for ids and dates of one kind, and for equal labels."""
-    return _DIGITS.sub("0", cell.strip())
-
-
-def _are_all_short(cells: Iterable[str]) -> bool:
-    """Two words at most, and with no space before them, as there is after a comma in a sentence."""
-    return all(0 < len(cell.split()) <= 2 and cell == cell.lstrip() for cell in cells)

@@ -6,7 +6,7 @@ only titles and notes.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import median
 from typing import Any
 
@@ -20,7 +20,9 @@ HEADER_WITHIN = 30
 """Titles and notes may fill this many rows above the header."""
 TOP_ROWS = 2 * HEADER_WITHIN
 """How many rows `find_header` wants to see."""
-_SENTENCE_WORDS = 3
+_SENTENCE_WORDS, _LONG_CELL_WORDS = 3, 5
+_LONGEST_FIRST_NAME = 30
+"""Only a row that starts with a shorter cell is looked at as a repeat of the header, which spares the usual row."""
 _MOST_TITLE_ROWS = 3
 """More rows than this above an empty one are another table, if they are like the data."""
 _LETTER = re.compile(r"[^\W\d_]")
@@ -84,14 +86,15 @@ def _has_only_notes_above(top: Sequence[Row], at: int, columns: Columns) -> bool
 
 
 def _is_like_the_data(top: Sequence[Row], at: int, columns: Columns) -> bool:
-    """Whether it has a number where the rows under it have, or its word for the text is a value of that column."""
+    """Whether it has numbers or sentences as the rows below have, or its word for the text recurs below."""
     row, below = top[at], [other for other in _filled_rows(top[at + 1 :]) if other != top[at]]
     named = [place for places in columns.matches(row)["text"].values() for place in places]
     cells_below = [[other[place] for other in below if place < len(other)] for place in named]
     if any(map(holds_sentences, cells_below)) and not _filled_rows(top[:at]):
         return False  # a header may have a year among its names
     has_numbers = not all(map(has_words, _filled(row)))
-    if has_numbers and (not below or _shape(row) in set(map(_shape, below))):
+    has_a_sentence = any(len(str(cell).split()) >= _LONG_CELL_WORDS for at, cell in enumerate(row) if at not in named)
+    if (has_numbers or has_a_sentence) and (not below or _shape(row) in set(map(_shape, below))):
         return True
     is_a_value = any(cells.count(row[place]) > len(cells) / 5 for place, cells in zip(named, cells_below, strict=True))
     return is_a_value and len(_filled(row)) > 1
@@ -151,10 +154,13 @@ def header_position(top: Sequence[Row], columns: Columns, source: str) -> int:
     return at
 
 
-def grid_table(source: str, top: Sequence[Row], at: int, header: Row, below: Iterable[NumberedRow]) -> Table:
+def grid_table(
+    source: str, top: Sequence[Row], at: int, header: Row, below: Iterable[NumberedRow], columns: Columns
+) -> Table:
     """The table whose header is the row `at` of `top`. A repeat of the header is no data."""
     limits.check_columns(len(header), source)
     table = Table(source, [_name(cell) for cell in header], iter(()), header_row=at + 1)
+    table.has_named_header = columns.header_row is not None
     table.passed_over["above the header"] = len(_filled_rows(top[:at]))
     table.rows = _data_rows(table, below)
     return table
@@ -165,23 +171,47 @@ def _name(cell: Any) -> str:
 
 
 def _data_rows(table: Table, rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
-    keys = list(map(name_key, table.header))
-    may_be_header = _first_cell_test(table.header)
+    """Joined exports have a header for each part, which may be in another language. In one column, all is text."""
+    keys, roles = list(map(name_key, table.header)), _usual_roles(table.header)
+    own_names = {name.strip().casefold() for name in table.header}
     for number, row in rows:
-        if may_be_header(row) and sorted(row_keys := list(map(name_key, row))) == sorted(keys):
-            if row_keys != keys:
-                raise TableError(
-                    "second_header",
-                    f"{table.source}, row {number}: the header comes again, with its columns in another order. "
-                    "Save each table in a file of its own.",
-                    row=number,
-                )
+        first = row[0] if isinstance(row[0], str) and len(row[0]) < _LONGEST_FIRST_NAME else "0"
+        may_be_header = first.strip().casefold() in own_names or (first[:1].isalpha() and is_known_name(first))
+        if not may_be_header or len(_filled(row)) < 2:
+            yield number, row
+            continue
+        row_keys, row_roles = list(map(name_key, row)), _usual_roles(row)
+        is_all_names = len(row_roles) > 1 and row_roles.keys() == roles.keys() and all(map(is_known_name, _filled(row)))
+        if row_keys == keys or (is_all_names and row_roles == roles):
             table.passed_over["repeating the header"] += 1
+        elif is_all_names or sorted(row_keys) == sorted(keys):
+            raise TableError(
+                "second_header",
+                f"{table.source}, row {number}: the header comes again, with its columns in another order. "
+                "Save each table in a file of its own.",
+                row=number,
+            )
         else:
             yield number, row
 
 
-def _first_cell_test(header: list[str]) -> Callable[[Row], bool]:
-    """A quick test that spares the usual row any normalising. In a table of one column, every row is a text."""
-    names = {name.strip().casefold() for name in header} if len(_filled(header)) > 1 else set()
-    return lambda row: isinstance(row[0], str) and row[0].strip().casefold() in names
+def _usual_roles(row: Row) -> dict[str, list[int]]:
+    matches = Columns().matches(row)
+    matches["label"][""] += matches.pop("category")[""]
+    return {role: by_name[""] for role, by_name in matches.items() if by_name[""]}
+
+
+def is_surely_a_header(table: Table, text_columns: Sequence[int]) -> bool:
+    """A first row may be a patient's instead, so it is quoted only where something shows that it is not."""
+    if table.header_row is None or table.has_named_header:
+        return True
+    names, columns = _filled(table.header), list(zip(*table.sample, strict=True))
+    if columns and any(holds_sentences(columns[at]) for at in text_columns):
+        return True
+    if not all(has_words(name) or name == "#" for name in names):
+        return False
+    heads_numbers = any(
+        has_words(name) and _filled(cells) and not any(map(has_words, cells))
+        for name, cells in zip(table.header, columns, strict=False)
+    )
+    return heads_numbers or (_could_be_names(names) and sum(map(is_known_name, names)) >= len(names) / 2)

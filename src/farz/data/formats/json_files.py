@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from farz.data import limits
+from farz.data.formats.annotations import as_row, column_names
 from farz.data.formats.text_file import TextFile
 from farz.data.table import Table, empty_file
 from farz.errors import TableError
 
 Record = dict[str, Any]
+_OBJECTS_PER_ROW = 2
+"""A document within its limit has no room for more than this in each of the most rows, with any text."""
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
@@ -26,6 +29,7 @@ def read_json(file: TextFile, has_lines: bool) -> Table:
             "Save it as JSON Lines, with the ending .jsonl.",
         )
     text = file.read()
+    limits.check_rows(text.count("{") // _OBJECTS_PER_ROW, file.name)
     if not text.strip():
         raise empty_file(file.name)
     try:
@@ -88,7 +92,7 @@ def _table(file: TextFile, read: Callable[[], Iterable[tuple[int, Any]]]) -> Tab
                 raise TableError(
                     "not_json", f"{file.name}, row {number}: not a JSON object, which names its fields.", row=number
                 )
-            yield number, _from_label_studio(record)
+            yield number, as_row(record)
 
     keys: dict[str, None] = {}
     for _, record in records():
@@ -97,27 +101,7 @@ def _table(file: TextFile, read: Callable[[], Iterable[tuple[int, Any]]]) -> Tab
     if not keys:
         raise empty_file(file.name)
     rows = ((number, [_whole(record.get(key)) for key in keys]) for number, record in records())
-    return Table(file.name, list(map(_whole, keys)), rows, encoding=file.encoding)
-
-
-def _from_label_studio(record: Record) -> Record:
-    """Its full export keeps a task's columns under `data`, and the chosen labels deep inside `annotations`."""
-    match record:
-        case {"data": dict(cells), "annotations": list(annotations)}:
-            labels = []
-            for annotation in annotations:
-                match annotation:
-                    case {"result": list(results)} if not annotation.get("was_cancelled"):
-                        labels += [label for result in results for label in _choices(result)]
-            return {"id": record.get("id")} | cells | {"label": labels}
-    return record
-
-
-def _choices(result: Any) -> list[Any]:
-    match result:
-        case {"value": {"choices": list(choices)}}:
-            return choices
-    return []
+    return Table(file.name, column_names(list(map(_whole, keys))), rows, encoding=file.encoding)
 
 
 def _whole(value: Any) -> Any:

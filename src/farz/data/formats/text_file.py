@@ -17,6 +17,7 @@ _DETECTED = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", 
 """Any other must be named. With Windows-1252 among them, a little Arabic in English text is taken for accents."""
 _LEAST_CONFIDENCE = 0.005
 """Damaged UTF-8 and Western text fit Windows-1256 too, but with less confidence than any Arabic does."""
+_MISREAD_ARTICLE = "ال".encode().decode("cp1256")
 _CHOICES = ["utf-8", "utf-16", "cp1256", "iso-8859-6", "cp1252"]
 _CHUNK_BYTES = 2**20
 
@@ -67,6 +68,8 @@ class TextFile:
                         f"{self.name} has a line of over {limits.MAX_LINE_CHARACTERS:,} characters, which is the "
                         "limit. Write one row a line.",
                     )
+                if _MISREAD_ARTICLE in line and not self.encoding.startswith("utf"):
+                    raise _undecodable(self.path, f"has UTF-8 text among its {self.encoding}, as two joined files do")
                 yield line.removeprefix("\ufeff")
 
 

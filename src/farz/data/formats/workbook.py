@@ -18,21 +18,26 @@ from farz.errors import TableError
 Sheet = list[Row]
 
 
-def read_workbook(path: Path, columns: Columns, allowed: WorkbookLimits) -> Table:
+def read_workbook(path: Path, columns: Columns, allowed: WorkbookLimits) -> list[Table]:
     all_sheets = _xls_sheets(path, allowed) if path.suffix.lower() == ".xls" else _zipped_sheets(path, allowed)
     sheets = {name: rows for name, rows in all_sheets.items() if not all(map(is_blank, rows))}
     if not sheets:
         raise empty_file(path.name)
-    name = _chosen_sheet(sheets, columns, path.name)
-    rows = sheets[name]
-    at = header_position(_top(rows, columns), columns, path.name)
+    names = _named_sheets(sheets, columns, path.name) or [_sheet_of_questions(sheets, columns, path.name)]
+    tables = [_table(sheets[name], columns, path.name) for name in names]
+    for name, table in zip(names, tables, strict=True):
+        table.sheet, table.other_sheets = name, [other for other in sheets if other not in names]
+    return tables
+
+
+def _table(rows: Sheet, columns: Columns, source: str) -> Table:
+    at = header_position(_top(rows, columns), columns, source)
     numbered = [(number, row) for number, row in enumerate(rows[at:], at + 1) if not is_blank(row)]
     in_use = [column for column in range(len(rows[at])) if any(row[column] != "" for _, row in numbered)]
     if len(in_use) < len(rows[at]):
         numbered = [(number, [row[column] for column in in_use]) for number, row in numbered]
-    table = grid_table(path.name, rows, at, numbered[0][1], numbered[1:])
-    table.sheet, table.sheet_columns = name, in_use
-    table.other_sheets = [other for other in sheets if other != name]
+    table = grid_table(source, rows, at, numbered[0][1], numbered[1:], columns)
+    table.sheet_columns = in_use
     return table
 
 
@@ -40,12 +45,15 @@ def _top(rows: Sheet, columns: Columns) -> Sheet:
     return rows[: TOP_ROWS + (columns.header_row or 0)]
 
 
-def _chosen_sheet(sheets: dict[str, Sheet], columns: Columns, source: str) -> str:
-    if columns.sheet is not None and str(columns.sheet) in sheets:
-        return str(columns.sheet)
-    if columns.sheet and not columns.is_one_of_several:
-        message = f"{source} has no sheet {columns.sheet!r} with anything on it. Choose from {list(sheets)}."
-        raise TableError("no_such_sheet", message, choices=list(sheets))
+def _named_sheets(sheets: dict[str, Sheet], columns: Columns, source: str) -> list[str]:
+    for name in columns.sheets:
+        if name not in sheets and not columns.is_one_of_several:
+            message = f"{source} has no sheet {name!r} with anything on it. Choose from {list(sheets)}."
+            raise TableError("no_such_sheet", message, choices=list(sheets))
+    return [name for name in columns.sheets if name in sheets]
+
+
+def _sheet_of_questions(sheets: dict[str, Sheet], columns: Columns, source: str) -> str:
     tops = {name: _top(rows, columns) for name, rows in sheets.items()}
     found = {name: find_header(top, columns) for name, top in tops.items()}
     headers = {name: at for name, at in found.items() if at is not None}
@@ -58,7 +66,8 @@ def _chosen_sheet(sheets: dict[str, Sheet], columns: Columns, source: str) -> st
     candidates = with_questions or [name for name in headers if n_roles[name] == max(n_roles.values())]
     if len(candidates) > 1:
         what = "questions" if with_questions else "tables"
-        message = f"{source} has {what} on several sheets: {candidates}. Choose one with --sheet."
+        remedy = "Choose one with --sheet, or repeat that to train on several."
+        message = f"{source} has {what} on several sheets: {candidates}. {remedy}"
         raise TableError("several_sheets", message, choices=candidates)
     return candidates[0] if candidates else next(iter(sheets))
 
@@ -77,10 +86,21 @@ def _zipped_sheets(path: Path, allowed: WorkbookLimits) -> dict[str, Sheet]:
             check_size(archive, path.name, allowed)
         with CalamineWorkbook.from_path(path) as book:
             names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+            has_merges = path.suffix.lower() != ".ods"  # the reader does not give those of that format
             return {
-                name: [*book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)]
-                for name in names
+                name: _cells(book.get_sheet_by_name(name, load_merged_cells=has_merges), has_merges) for name in names
             }
+
+
+def _cells(sheet: Any, has_merges: bool) -> Sheet:
+    """A cell that is merged down a column, as a class often is over its questions, counts in each of those rows."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges if has_merges else ():
+        if left == right and top < len(rows) and left < len(rows[top]):
+            for row in rows[top + 1 : bottom + 1]:
+                if not is_blank(row):
+                    row[left] = rows[top][left]
+    return rows
 
 
 def _xls_sheets(path: Path, allowed: WorkbookLimits) -> dict[str, Sheet]:

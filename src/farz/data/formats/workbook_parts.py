@@ -18,6 +18,8 @@ from farz.errors import TableError
 
 _CHUNK_BYTES, _OVERLAP_BYTES = 2**23, 200
 """Chunks overlap, so that no cell is missed for being cut in two."""
+_BYTES_PER_TEXT = 50
+"""What a text takes in memory besides its letters."""
 _FILLED_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{1,4})(\d{1,10})["'][^<>/]*>""")
 _SHARED_TEXT_NUMBER = re.compile(rb"""\st\s*=\s*["']s["'][^<>]{0,200}>\s*<(?:\w+:)?v>\s*(\d+)""")
 _SHARED_TEXT_START = re.compile(rb"<(?:\w+:)?si[\s/>]")
@@ -60,6 +62,8 @@ def check_size(book: ZipFile, source: str, allowed: WorkbookLimits) -> None:
     limits.check_unpacked(n_bytes, source, allowed.unpacked_bytes)
     names = book.namelist()
     shared = [name for name in names if name.lower().endswith("sharedstrings.xml")]
+    n_texts = sum(chunk.count(b"</si>") for name in shared for chunk in _chunks(book, name))
+    limits.check_unpacked(n_bytes + n_texts * _BYTES_PER_TEXT, source, allowed.unpacked_bytes)
     lengths = [len(text) for name in shared for text in _pieces(book, name, _SHARED_TEXT_START)]
     n_cells = 0
     for name in names:

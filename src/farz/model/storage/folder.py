@@ -91,7 +91,7 @@ def save(model: ModelParts, path: PathLike, force: bool, origin: Origin | None =
         with locked(folder / _LOCK):
             check_target(folder, force)  # another writer may have come first
             if origin and origin.folder == folder.resolve():
-                _check_unchanged(folder, origin, model)
+                _check_unchanged(folder, origin)
                 origin.fingerprint = _replace_model(model, folder)
             else:
                 _replace_model(model, folder)
@@ -103,10 +103,9 @@ def save(model: ModelParts, path: PathLike, force: bool, origin: Origin | None =
         ) from None
 
 
-def _check_unchanged(folder: Path, origin: Origin, model: ModelParts) -> None:
-    """An update of an earlier state would undo another writer's. Saving the loaded model as it is only restores it."""
-    is_an_update = model.fingerprint != origin.fingerprint
-    if is_an_update and _stored_fingerprint(folder) not in (origin.fingerprint, None):
+def _check_unchanged(folder: Path, origin: Origin) -> None:
+    """A model that comes from an earlier state would undo another writer's change, which may be an erasure."""
+    if _stored_fingerprint(folder) not in (origin.fingerprint, None):
         raise ModelError(
             f"Another run has changed {folder} since this one opened it, and its change would be lost. "
             "Nothing was written. Run this again."

@@ -108,6 +108,7 @@ RECORDS: dict[str, tuple[type, dict[str, str]]] = {
             "conformity_scores": "conformity_scores",
             "in_tail": "in_tail",
             "predicted": "predicted",
+            "no_more_context": "has_no_more_context",
         },
     ),
     "cases": (
@@ -115,6 +116,7 @@ RECORDS: dict[str, tuple[type, dict[str, str]]] = {
         {
             "text_hashes": "keys",
             "question_hashes": "question_keys",
+            "hashes_without_context": "text_keys",
             "classes": "y",
             "added": "is_added",
             "ids_json": "ids_json",

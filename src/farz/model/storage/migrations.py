@@ -130,7 +130,8 @@ def _add_ids_of_format_1(structure: Json, data: Json, arrays: dict[str, Array]) 
         arrays[name] = values
         return {"array": name}
 
-    cases["own_id"] = stored("own_id", ~(is_integer & (is_added | are_row_numbers)))
+    cases["own_id"] = stored("own_id", ~(is_integer & are_row_numbers))
+    cases["hashes_without_context"] = cases["text_hashes"]
     cases["group_hashes"] = stored("group_hashes", np.zeros(len(ids), np.uint64))
     views = [view["fields"] for view in structure["held_out"]["table"].values()]
     keys, y = (np.concatenate([arrays[view[name]["array"]] for view in views]) for name in ("text_hashes", "classes"))
@@ -140,6 +141,7 @@ def _add_ids_of_format_1(structure: Json, data: Json, arrays: dict[str, Array]) 
     dev = {
         "text_hashes": keys,
         "question_hashes": keys,
+        "hashes_without_context": keys,
         "classes": y,
         "added": np.zeros(n_dev, bool),
         "ids_json": np.frombuffer(json.dumps([None] * n_dev).encode(), np.uint8),
