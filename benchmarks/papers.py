@@ -73,7 +73,7 @@ def run() -> int:
                 settings |= choose_rate(paper, train, args.out, args.priors, scaled)
             recipe = recipe.changed(settings | ({"prefix": ""} if recipe.encoders else {}))
         files.append(args.out / f"{recipe.name}.toml")
-        files[-1].write_text(tomli_w.dumps(recipe.to_dict()))
+        files[-1].write_text(recipes.to_toml(recipe.to_dict()))
     listed = ",".join(map(str, files))
     options = ["--test", test, "--recipes", listed, "--encoder", MINILM, "--priors", args.priors, "--out", args.out]
     return main(["compare", str(train), *map(str, options), *further])
