@@ -52,6 +52,15 @@ def workbook(path, *sheets):
     return path
 
 
+def assert_fits_a_phone(page):
+    """Nothing sticks out of a report at 390 px, and no quotation is squeezed."""
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.reload()
+    too_wide = "all => all.filter(one => one.scrollWidth > one.clientWidth + 1).map(one => one.id || one.tagName)"
+    assert page.locator("html, section").evaluate_all(too_wide) == []
+    assert min(page.locator(".quote, main").evaluate_all("all => all.map(one => one.clientWidth)")) > 300
+
+
 @dataclass
 class Result:
     code: int

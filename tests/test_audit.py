@@ -1,8 +1,10 @@
 import json
+import re
 
+import numpy as np
 import polars as pl
 import pytest
-from conftest import TEST, TRAIN, read_csv, write_csv
+from conftest import TEST, TRAIN, assert_fits_a_phone, read_csv, write_csv
 from synthetic import consultations
 
 import farz
@@ -63,7 +65,12 @@ def test_the_report_opens_cleanly_and_its_recipe_trains(cli, folder, tmp_path, p
     with page_of(report.as_uri()) as page:
         assert page.locator(".js-plotly-plot").count() == page.locator("[id^=plot-]").count() == 8
         assert page.locator("main img").count() == 0
+        assert page.locator("#words .legend span").count() == 2
         text = page.inner_text("main")
+        assert_fits_a_phone(page)
+        labels = page.locator("#plot-confusions .xtick text").evaluate_all("all => all.map(one => one.getCTM().e)")
+        assert min(np.diff(labels)) > 14, "they would overprint"
+    assert not re.search(r"\b1 (rows|classes)|-0\.000", text)
     assert MARKUP in text and "quotes patients' text" in text and "01012345678" not in report.read_text("utf-8")
     found = json.loads((tmp_path / "f.json").read_text("utf-8"))
     assert [row["suggested"] for row in read_csv(tmp_path / "s.csv")] == [
@@ -95,15 +102,18 @@ def test_no_text_means_none(cli, folder, tmp_path):
 
 def test_an_encoder_adds_curves_and_attention(cli, tiny_encoder, tmp_path, page_of):
     frame = consultations([40, 30, 20], 0, 0.8, answers=True)
-    farz.train(frame, "hybridmed", encoder=tiny_encoder, settings={"epochs": 4, "lr": 5e-3, "head_lr": 1e-2}).save(
-        tmp_path / "m"
-    )
+    farz.train(
+        frame, "hybridmed", encoder=tiny_encoder, settings={"epochs": 4, "lr": 5e-3, "head_lr": 1e-2, "max_tokens": 12}
+    ).save(tmp_path / "m")
     frame.write_csv(tmp_path / "a.csv")
     cli("audit", tmp_path / "m", tmp_path / "a.csv", "--out", report := tmp_path / "r.html")
     with page_of(report.as_uri()) as page:
-        assert page.locator("#plot-validation.js-plotly-plot").count() == 1
-        assert "last-layer attention" in page.inner_text("#words")
-        assert "Truncated" in page.inner_text("#kinds")
+        assert [page.locator(f"#plot-{name} .point").count() for name in ("losses", "validation")] == [8, 4]
+        assert page.locator("#words div:has(> p:text('last-layer attention')) .marked span").count() > 10
+        cells = page.locator("#kinds tr", has_text="Truncated").locator("td").all_inner_texts()
+        assert cells[1] == str(farz.load(tmp_path / "m").training["validation"]["answered"]["rows"])
+        assert "max_tokens" in page.inner_text("#next")
+        assert_fits_a_phone(page)
 
 
 def test_slices_hold_the_texts_that_they_name(model):
@@ -171,3 +181,83 @@ def test_the_summary_gives_the_verdict_against_another_model():
 def test_a_model_with_an_added_class_can_be_audited(recipe):
     model = farz.add(farz.train(consultations([40, 40]), recipe), consultations([10], first_class=2))
     assert farz.audit(model, consultations([10, 10, 10], 1), no_text=True).scores.accuracy > 0.8
+
+
+def test_evaluate_audit_and_compare_give_one_figure(plain_model):
+    rows = [*read_csv(TEST), *read_csv(TRAIN)[:2], {"text": "؟", "category": "قلب"}, {"text": "بلا تصنيف"}]
+    evaluated, audited = farz.evaluate(plain_model, rows), farz.audit(plain_model, rows, no_text=True)
+    assert audited.scores == {name: evaluated[name] for name in audited.scores}
+    assert audited.notes == evaluated.notes and len(audited.notes) == 3
+    compared = farz.compare(TRAIN, "fast", test=rows, settings={"knowledge.use": "never"}).results[0]
+    assert (compared.macro_f1, compared.interval) == (evaluated.macro_f1, evaluated.macro_f1_interval)
+
+
+def test_train_and_audit_give_one_figure_after_the_flags_and_the_rules():
+    model = farz.train(TRAIN, rules=farz.Rules(review_classes=["أسنان"], review_phrases=["حكة"]))
+    trained, audited = model.training["validation"]["question"], farz.audit(model, TRAIN, no_text=True).scores
+    assert trained == pytest.approx({name: audited[name] for name in trained})
+
+
+def test_weighted_scores_say_so_on_both_sides(cli, tmp_path):
+    consultations([150, 30, 10], clarity=0.3).write_csv(data := tmp_path / "a.csv")
+    said = cli("train", data, "--priors", "uniform", "--out", tmp_path / "m").out
+    trained, audit = farz.load(tmp_path / "m").training["validation"]["question"], farz.audit(tmp_path / "m", data)
+    assert abs(trained["macro_f1"] - audit.scores.macro_f1) > 0.01
+    assert f"macro-F1 is {audit.scores.macro_f1:.3f}" in said
+    assert f"macro-F1 is then {trained['macro_f1']:.3f}" in audit.notes[-1]
+
+
+def test_erased_rows_are_not_scored_as_new():
+    frame = consultations([80] * 3, clarity=0.2)
+    model = farz.train(frame)
+    audit = farz.audit(farz.remove(model, frame.head(60)), frame, against=model, no_text=True)
+    assert (audit.coverage.unseen, audit.against.rows, audit.against.difference) == (0, 180, 0)
+    assert "60 rows that may be among those erased" in audit.notes[0]
+    with pytest.raises(farz.FarzError, match="compared fairly"):
+        farz.audit(farz.remove(model, frame.head(150)), frame.head(150), against=model, no_text=True)
+
+
+def test_two_models_of_one_recipe_are_told_apart(folder, plain_model, tmp_path):
+    plain_model.save(tmp_path / "plain")
+    audit = farz.audit(folder, TEST, against=tmp_path / "plain", no_text=True)
+    assert f"plain (fast, {farz.load(tmp_path / 'plain').fingerprint[:8]})" in audit.summary[0]
+
+
+def test_no_text_also_hides_what_is_in_ids_and_labels(tmp_path):
+    rows = [row | {"id": f"05012345{number:02}"} for number, row in enumerate(read_csv(TRAIN)[:90])]
+    rows[0] |= {"id": "omar@example.com", "category": "اسمي عمر وعندي ايدز"}
+    model = farz.train(rows)
+    rows[1] |= {"category": "كلمني 0507654321"}
+    rows[2] |= {"category": "عيون" if rows[2]["category"] != "عيون" else "قلب"}
+    paths = {"out": "r.html", "findings": "f.json", "suspects": "s.csv", "next_recipe": "n.toml"}
+    farz.audit(model, rows, **{name: tmp_path / file for name, file in paths.items()}, no_text=True)
+    written = "".join((tmp_path / file).read_text("utf-8") for file in paths.values())
+    for private in ("0501234", "0507654321", "omar@", "ايدز", json.dumps("ايدز")[1:-1]):
+        assert private not in written
+    assert "hidden label" in written and "2" in [row["row"] for row in read_csv(tmp_path / "s.csv")]
+
+
+def test_suspects_have_the_sheets_row_and_the_whole_text_and_keep_a_reviewers_notes(cli, folder, tmp_path):
+    text = "عندي ألم في الضرس واللثة " * 30
+    data = write_csv(tmp_path / "a.csv", ["تقرير"], [["text", "label"], [], ["حكة في الجلد", "جلدية"], [text, "قلب"]])
+    suspects, arguments = tmp_path / "s.csv", ["audit", folder, data, "--out", tmp_path / "r.html"]
+    for _ in range(2):
+        cli(*arguments, "--suspects", suspects)
+    (suspect,) = read_csv(suspects)
+    assert (suspect["row"], suspect["text"]) == ("5", text.strip())
+    write_csv(suspects, suspect, [(suspect | {"id": "", "label": "أسنان"}).values()])
+    cli(*arguments, "--suspects", suspects, fails="someone's edits")
+    assert farz.relabel(data, tmp_path / "fixed.csv", suspects).corrected == 1
+    cli(*arguments, "--findings", tmp_path / "r.html", fails="a file of its own")
+    cli(*arguments, "--next-recipe", tmp_path / "next.txt", fails=".toml")
+
+
+def test_a_change_that_did_not_help_is_not_proposed_again():
+    frame = consultations([120, 120, 12], clarity=0.12)
+    model = farz.train(frame)
+    first = farz.audit(model, frame, no_text=True)
+    changed = farz.train(frame, settings={change.key: change.value for change in first.next_run})
+    for one, other in ((changed, model), (model, changed)):
+        audit = farz.audit(one, frame, against=other, no_text=True)
+        assert first.next_run and not audit.against.is_significant
+        assert not {change.key for change in audit.next_run} & {change.key for change in first.next_run}

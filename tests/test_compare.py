@@ -1,9 +1,10 @@
 import json
 
 import numpy as np
+import polars as pl
 import pytest
-from conftest import TEST, TRAIN, read_csv, write_csv
-from synthetic import saved
+from conftest import TEST, TRAIN, assert_fits_a_phone, read_csv, write_csv
+from synthetic import consultations, saved
 
 import farz
 from farz.comparison import runs
@@ -37,7 +38,7 @@ def test_recipes_and_an_outside_system_share_one_table(cli, model, tmp_path, pag
         assert (run["probabilities"].shape, run["held_out_question_probabilities"].shape) == ((36, 9), (144, 9))
     assert len(read_csv(tmp_path / "results.csv")) == 3
     with page_of((tmp_path / "report.html").as_uri()) as page:
-        assert page.locator(".js-plotly-plot").count() == 2
+        assert page.locator(".js-plotly-plot").count() == 3
 
 
 def test_finished_runs_are_kept_when_interrupted(cli, tmp_path, monkeypatch):
@@ -57,7 +58,7 @@ def test_finished_runs_are_kept_when_interrupted(cli, tmp_path, monkeypatch):
     assert started == ["fast", "tfidf", "tfidf", "fast", "tfidf"]
 
 
-def test_the_ablation_shares_fine_tunings(cli, tiny_encoder, tmp_path, monkeypatch):
+def test_the_ablation_shares_fine_tunings(cli, tiny_encoder, tmp_path, monkeypatch, page_of):
     step, starts = Learner.step, []
     monkeypatch.setattr(Learner, "step", lambda self, number, *rest: starts.append(number) or step(self, number, *rest))
     data = saved(tmp_path / "a.csv", [60, 50, 30], 0, 0.9, answers=True)
@@ -78,3 +79,64 @@ def test_the_ablation_shares_fine_tunings(cli, tiny_encoder, tmp_path, monkeypat
     assert (len(found["results"]), starts.count(0)) == (6, 3)
     assert [step["recipe"] for step in found["ablation"]] == ["focal", "focal-pair", "hybridmed"]
     assert "by alpha" in shown
+    with page_of((tmp_path / "out/report.html").as_uri()) as page:
+        steps, alphas = (page.locator("section", has_text=title) for title in ("ablation", "by alpha"))
+        assert steps.locator("td:first-child").all_inner_texts()[0] == "bert to focal"
+        chosen = next(row["alpha"][0]["chosen"] for row in found["results"] if row["recipe"] == "hybridmed")
+        assert alphas.locator("td").first.inner_text() == str(chosen)
+        assert_fits_a_phone(page)
+
+
+def test_a_run_is_not_reused_once_a_class_has_another_name(tmp_path, monkeypatch):
+    started = []
+    monkeypatch.setattr(runs, "train", lambda *given, **options: started.append(1) or farz.train(*given, **options))
+    frame = consultations([20, 20]).to_dicts()
+    for names, spacing in (("ab", " "), ("ab", " "), ("ac", " "), ("ac", ", ")):
+        rows = [
+            {
+                "text": row["text"].replace(" ", spacing),
+                "label": row["label"][1],
+                "category": names[int(row["label"][1])],
+            }
+            for row in frame
+        ]
+        farz.compare(rows, "tfidf", out=tmp_path)
+    assert len(started) == 3
+
+
+def test_every_form_of_the_report_carries_its_warnings(cli, tmp_path, page_of):
+    train, new = consultations([40, 40, 40], clarity=0.3), consultations([20, 20, 20], 1, 0.3)
+    train.write_csv(tmp_path / "learn.csv")
+    pl.concat([train, new]).write_csv(tmp_path / "check.csv")
+    # It has the training rows by heart, and leaves ten new ones blank.
+    guesses = [*train["label"], *[None] * 10, *["c0"] * 50]
+    outside = write_csv(tmp_path / "by_heart.csv", ["Id", "Predicted"], enumerate(guesses))
+    out, files = tmp_path / "out", [tmp_path / "learn.csv", "--test", tmp_path / "check.csv", "--predictions", outside]
+    arguments = ["compare", *files, "--recipes", "tfidf", "--set", "penalty=1000", "--seeds", 2, "--out", out]
+    found = cli(*arguments, "--json").json
+    assert (found["overlap_rows"], found["results"][0]["recipe"]) == (120, "tfidf")
+    assert found["results"][1]["macro_f1"] > found["results"][1]["without_overlap"] + 0.3
+    for name in ("results.md", "results.tex", "results.csv", "report.html"):
+        text = (out / name).read_text("utf-8")
+        for said in (
+            "learn.csv",
+            "check.csv",
+            "seeds 42, 43",
+            "120 test questions",
+            "10 test rows without a prediction",
+        ):
+            assert said in text, (name, said)
+    assert r"by\_heart.csv & " in (out / "results.tex").read_text("utf-8")
+    with page_of((out / "report.html").as_uri()) as page:
+        assert page.inner_text("#verdict").startswith("tfidf scores highest on the new rows")
+        assert page.locator("#plot-sizes .point").count() == 6
+        assert_fits_a_phone(page)
+
+    (out / "results.tex").write_text("my own caption")
+    assert "results-2.tex" in cli(*arguments).err
+    assert (out / "results.tex").read_text() == "my own caption"
+
+
+def test_a_test_file_of_other_classes_is_refused():
+    with pytest.raises(farz.FarzError, match="No label in"):
+        farz.compare(consultations([9, 9]), "tfidf", test=consultations([5], first_class=4))

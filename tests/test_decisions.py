@@ -85,6 +85,20 @@ def test_explain_quotes_cases_only_from_the_file(cli, folder, tmp_path):
     assert "الضِّـرس" in cli("explain", folder, "--text", text).out
 
 
+def test_words_that_back_each_other_up_all_speak_for_the_label(model):
+    explanation = farz.explain(model, "سناني بتوجعني اوي وضرس العقل وارم ومش عارف انام")
+    weights = {word.word: word.weight for word in explanation.words}
+    assert explanation.label == "أسنان" and min(weights["سناني"], weights["وضرس"]) > max(0.1, weights["انام"])
+    assert sum(weights.values()) == pytest.approx(1 - 1 / len(model.classes), abs=0.1)
+
+
+def test_a_word_that_alone_gives_the_label_is_never_against_it(model):
+    for text in (row["text"] for row in read_csv(TEST)):
+        explanation = farz.explain(model, text)
+        against = [word.word for word in explanation.words if word.weight < 0]
+        assert explanation.label not in [one.label for one in model.predict(against)]
+
+
 def test_the_top_words_matter_more_than_random_ones(model):
     draws, falls = np.random.default_rng(0), []
     for text in (row["text"] for row in read_csv(TEST)):

@@ -62,3 +62,12 @@ def test_the_built_in_model_shows_the_concepts_that_it_recognised(page_of):
         expect(page.locator("#similar")).to_be_hidden()
         page.click("#language")
         expect(page.locator("#concepts")).to_contain_text("Toothache (denied)")
+
+
+def test_words_for_and_against_have_a_legend(folder, page_of):
+    with serving(folder) as (address, _), page_of(address) as page:
+        page.fill("#question", "ضرسي مكسور واللثة منتفخة وعيني حمراء")
+        page.press("#question", "Control+Enter")
+        expect(page.locator("#words mark.for").first).to_have_text("ضرسي")
+        expect(page.locator("#words mark.against").first).to_have_text("وعيني")
+        expect(page.locator("#legend mark")).to_have_text(["تؤيد هذا التخصص", "تعارضه"])

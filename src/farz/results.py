@@ -74,7 +74,7 @@ def _cell_text(value: Any) -> str:
     if value is None:
         return ""
     if isinstance(value, float):
-        return f"{value:.3f}"
+        return f"{round(value, 3) + 0.0:.3f}"  # never -0.000
     if isinstance(value, list):
         is_interval = all(isinstance(item, float) for item in value)
         return (" to " if is_interval else " | ").join(map(_cell_text, value))

@@ -7,6 +7,7 @@ import json
 import textwrap
 from collections.abc import Iterator
 
+from farz.auditing.anonymity import is_hidden
 from farz.auditing.results import WEAK_F1, Audit, Findings, ProposedChange
 from farz.auditing.slices import TRUNCATED
 from farz.recipes import Recipe, to_toml
@@ -21,15 +22,26 @@ _SPARE_EPOCHS = 2
 _COMMENT_WIDTH = 110
 
 
-def propose_changes(recipe: Recipe, findings: Findings) -> list[ProposedChange]:
-    return [*_for_weak_classes(recipe, findings), *_for_long_texts(recipe, findings), *_for_epochs(recipe, findings)]
+def propose_changes(recipe: Recipe, findings: Findings, other: Recipe | None) -> list[ProposedChange]:
+    """Nothing is proposed that the recipe already has, or that it was just compared on without a gain."""
+    changes = [*_for_weak_classes(recipe, findings), *_for_long_texts(recipe, findings), *_for_epochs(recipe, findings)]
+    changes = [change for change in changes if any(value != change.value for value in recipe.values_of(change.key))]
+    if (
+        other is None
+        or findings.against is None
+        or (findings.against.is_significant and findings.against.difference > 0)
+    ):
+        return changes
+    return [change for change in changes if other.values_of(change.key) in ([], recipe.values_of(change.key))]
 
 
 def _for_weak_classes(recipe: Recipe, findings: Findings) -> Iterator[ProposedChange]:
-    scored = [score for score in findings.scores.per_class if score.rows and score.train_rows]
+    scored = [
+        score for score in findings.scores.per_class if score.rows and score.train_rows and not is_hidden(score.label)
+    ]
     limit = WEAK_F1 if findings.weak_classes else findings.scores.macro_f1 - _FAR_BEHIND
     weak = [score.label for score in sorted(scored, key=lambda score: score.f1 or 0) if (score.f1 or 0) < limit]
-    if weak and recipe.has_setting("oversample_classes"):
+    if any(not set(weak) <= set(already) for already in recipe.values_of("oversample_classes")):
         reason = f"These classes have an F1 under {limit:.2f}, so their rows count more."
         yield ProposedChange("oversample_classes", weak, reason)
 

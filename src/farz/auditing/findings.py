@@ -1,15 +1,18 @@
-"""What an audit finds in a model's decisions: confusions, suspected labels, and what changed from another model."""
+"""What an audit finds in a model's decisions: confusions, suspected labels, and what retrieval adds."""
+
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import entr
 
 from farz.arrays import EPSILON, padded_to
+from farz.auditing.against import compare_with
+from farz.auditing.anonymity import anonymised
 from farz.auditing.inspection import quote, words_behind
 from farz.auditing.results import (
     WEAK_F1,
     Against,
     AuditedModel,
-    ClassChange,
     Confusion,
     EntropyBin,
     Findings,
@@ -20,20 +23,17 @@ from farz.auditing.results import (
 from farz.auditing.scoring import AuditedRows, score_rows
 from farz.auditing.slices import score_slices
 from farz.data.examples import Examples
-from farz.errors import DataError
 from farz.evaluation.evaluate import score_decisions
 from farz.metrics.confidence import reliability
 from farz.metrics.scores import (
     BANDS,
     PairedDifference,
     bands,
-    class_f1,
-    interval,
     macro_f1,
     paired_difference,
-    resampled_f1,
 )
 from farz.model.model import Model
+from farz.wording import counted
 
 # How much of each finding a person can take in.
 _MAX_SUSPECTS, _MAX_CONFUSIONS, _MAX_MERGES, _QUOTES_PER_CONFUSION, _QUOTE_LENGTH, _ENTROPY_BINS = 1000, 8, 5, 2, 200, 5
@@ -46,17 +46,22 @@ _MERGE_SHARE, _MERGE_MIN_ROWS = 0.1, 4
 def find_all(
     model: Model, examples: Examples, question_only: bool, quoting: bool, other: Model | None
 ) -> tuple[Findings, AuditedRows]:
-    audited = score_rows(model, examples, question_only)
+    scored = score_rows(model, examples, question_only)
+    shown = scored if quoting else anonymised(scored, model)
+    audited, scores = shown.with_words(), score_decisions(shown.labelled, shown.decisions, model.sizes)
     texts = audited.examples.texts
     bare = score_rows(model, examples, True) if (texts.has_answer & texts.has_question).any() else None
-    scores = score_decisions(audited.labelled, audited.decisions, model.sizes)
+    against = None
+    if other is not None:
+        against = compare_with(model, scored, other, score_rows(other, examples, question_only), shown.classes)
     weak_classes = [score for score in scores.per_class if score.f1 is not None and score.f1 < WEAK_F1]
     findings = Findings(
-        model=AuditedModel(model.recipe.name, model.fingerprint, model.policy.precision),
+        model=AuditedModel.of(model),
         source=examples.source,
         question_only=question_only,
         quotes_text=quoting,
         coverage=audited.counts,
+        notes=[*scored.notes, *_notes_on_scores(model, scored, against)],
         scores=scores,
         weak_classes=sorted(weak_classes, key=lambda score: score.f1 or 0),
         confusions=_confusions(audited, quoting),
@@ -68,9 +73,22 @@ def find_all(
         slices=score_slices(model, audited, bare),
         history=model.training["history"],
         words=words_behind(model, audited, other) if quoting else [],
-        against=_against(audited, score_rows(other, examples, question_only), other.recipe.name) if other else None,
+        against=against,
     )
     return findings, audited
+
+
+def _notes_on_scores(model: Model, scored: AuditedRows, against: Against | None) -> Iterator[str]:
+    priors = model.training["priors"]
+    if priors["kind"] != "train" and scored.counts.held_out:
+        weights = padded_to(np.array(priors["shares"]), len(model.sizes)) / np.maximum(model.learned_sizes, 1)
+        weighted = macro_f1(scored.y, scored.predicted, padded_to(weights, len(scored.classes))[scored.y])
+        yield (
+            "Each row counts once here. `train` weights the rows to the class mix that --priors states, "
+            f"and macro-F1 is then {weighted:.3f}."
+        )
+    if against and (n_left_out := len(scored.y) - against.rows):
+        yield f"Left out of the comparison: {counted(n_left_out, 'row')} that one of the models learned from."
 
 
 def _confusions(audited: AuditedRows, quoting: bool) -> list[Confusion]:
@@ -108,21 +126,22 @@ def _merges(audited: AuditedRows) -> list[Merge]:
 def _suspected_labels(audited: AuditedRows, quoting: bool) -> list[SuspectedLabel]:
     """The rows whose label the model most firmly rejects."""
     probabilities, y, classes = audited.decisions.probabilities, audited.y, audited.classes
-    likeliest = probabilities.argmax(axis=1)
-    is_rejected = (audited.labelled.targets.credited(likeliest) != y) & ~audited.correct
+    targets, likeliest = audited.labelled.targets, probabilities.argmax(axis=1)
+    is_rejected = (targets.credited(likeliest) != y) & ~audited.correct
     rows = np.flatnonzero(is_rejected & (y < probabilities.shape[1]))
     log_ratio = np.log(probabilities[rows, y[rows]] + EPSILON) - np.log(probabilities[rows, likeliest[rows]])
     return [
         SuspectedLabel(
             id=audited.examples.ids[row],
+            row=int(audited.examples.row_numbers[row]),
             label=classes.labels[y[row]],
             suggested=classes.labels[likeliest[row]],
             name=classes.names[y[row]],
             suggested_name=classes.names[likeliest[row]],
             label_probability=round(float(probabilities[row, y[row]]), 6),
             suggested_probability=round(float(probabilities[row, likeliest[row]]), 4),
-            other_labels=[classes.labels[at] for at in classes.positions(audited.examples.labels[row][1:])],
-            text=quote(audited.examples.texts, row) if quoting else None,
+            other_labels=[classes.labels[at] for at in targets.y[targets.examples == row][1:]],
+            text=quote(audited.examples.texts, row, max_length=None) if quoting else None,
         )
         for row in rows[np.argsort(log_ratio, kind="stable")[:_MAX_SUSPECTS]]
     ]
@@ -143,43 +162,6 @@ def _gain_from_retrieval(model: Model, audited: AuditedRows) -> dict[str, Paired
         return None
     band_of_class = bands(padded_to(model.sizes, len(audited.classes)))
     class_groups = {"all": np.ones(len(band_of_class), bool)} | {band: band_of_class == band for band in BANDS}
-    return {
-        name: paired_difference(audited.y, audited.predicted[None], audited.predicted_without_retrieval[None], among)
-        for name, among in class_groups.items()
-        if among[audited.y].any()
-    }
-
-
-def _against(audited: AuditedRows, other: AuditedRows, other_recipe: str) -> Against:
-    _, rows, other_rows = np.intersect1d(audited.positions, other.positions, return_indices=True)
-    if not len(rows):
-        raise DataError(
-            "No row was held out from both models, so they cannot be compared fairly. "
-            "Audit a file that neither has seen."
-        )
-    y, n_classes = audited.y[rows], len(audited.classes)
-    in_our_classes = audited.classes.positions(map(str, other.classes.labels))
-    ours, theirs = audited.predicted[rows], in_our_classes[other.predicted[other_rows]]
-    f1, other_f1 = class_f1(y, ours, n_classes), class_f1(y, theirs, n_classes)
-    samples = resampled_f1(y, np.stack([ours, theirs]), n_classes)
-    changes = [
-        ClassChange(
-            class_=audited.classes.title(position),
-            rows=int((y == position).sum()),
-            f1=float(f1[position]),
-            other_f1=float(other_f1[position]),
-            difference=float(f1[position] - other_f1[position]),
-            interval=interval(samples[:, 0, position] - samples[:, 1, position]),
-        )
-        for position in np.unique(y)
-    ]
-    return Against(
-        **paired_difference(y, ours[None], theirs[None]),
-        rows=len(y),
-        macro_f1=float(np.nanmean(f1)),
-        other_macro_f1=float(np.nanmean(other_f1)),
-        fixed=int(((ours == y) & (theirs != y)).sum()),
-        broken=int(((ours != y) & (theirs == y)).sum()),
-        classes=sorted(changes, key=lambda change: -change.difference),
-        recipe=other_recipe,
-    )
+    class_groups = {name: among for name, among in class_groups.items() if among[audited.y].any()}
+    pair = audited.predicted[None], audited.predicted_without_retrieval[None]
+    return {name: paired_difference(audited.y, *pair, among, len(class_groups)) for name, among in class_groups.items()}

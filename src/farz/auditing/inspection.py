@@ -10,7 +10,8 @@ from farz.auditing.scoring import AuditedRows
 from farz.components.base import Trait
 from farz.components.capabilities import SupportsAttention
 from farz.data.texts import Texts
-from farz.model.explanation import case_memory, word_weights
+from farz.model.attribution import word_weights
+from farz.model.explanation import case_memory
 from farz.model.model import Model
 from farz.text.masking import mask
 
@@ -23,10 +24,10 @@ _SHORT_EXAMPLE_WORDS, _EXAMPLE_CHARACTERS = 90, 2000
 _EXAMPLES_OF_EACH_KIND = 3
 
 
-def quote(texts: Texts, row: int, max_length: int = 300) -> str:
+def quote(texts: Texts, row: int, max_length: int | None = 300) -> str:
     """A row's text on one line, with its contact details masked."""
     text = " ".join(mask(" | الجواب: ".join(filter(None, [texts.questions[row], texts.answers[row]]))).split())
-    return text if len(text) <= max_length else text[:max_length].rsplit(" ", 1)[0] + " …"
+    return text if max_length is None or len(text) <= max_length else text[:max_length].rsplit(" ", 1)[0] + " …"
 
 
 def words_behind(model: Model, audited: AuditedRows, other: Model | None) -> list[WordsBehind]:

@@ -12,13 +12,25 @@ from farz.auditing.scoring import AuditedRows
 from farz.evaluation.results import ClassScore, Scores
 from farz.metrics.confidence import ReliabilityBin
 from farz.model.record import FinetuningRecord
-from farz.reports.figures import AMBER, BLUE, GREY, RED, Figure, dotted_line, figure, level_line, safe_text, whiskers
+from farz.reports.figures import (
+    AMBER,
+    BLUE,
+    GREY,
+    RED,
+    SIZE_AXIS,
+    Figure,
+    colour_of,
+    dotted_line,
+    figure,
+    level_line,
+    safe_text,
+    whiskers,
+)
+from farz.wording import counted
 
 _BAND_COLOURS = {"head": BLUE, "medium": AMBER, "tail": RED}
 _MAX_CLASSES_IN_MATRIX = 120
 """With more, the labels can no longer be read."""
-_GOLDEN_ANGLE = 137.5
-"""Steps of this many degrees keep any number of hues apart."""
 
 
 def long_tail(per_class: list[ClassScore]) -> Figure:
@@ -37,19 +49,18 @@ def long_tail(per_class: list[ClassScore]) -> Figure:
                 "hoverinfo": "text",
                 "text": [
                     f"{safe_text(score.name or score.label)}<br>F1 {score.f1:.2f} on "
-                    f"{score.rows} rows; trained on {score.train_rows}"
+                    f"{counted(score.rows, 'row')}; trained on {score.train_rows}"
                     for score in scores
                 ],
             }
         )
-    ticks = [step * 10**power for power in range(7) for step in (1, 2, 5)]
     return figure(
         traces,
         "Training rows in the class",
         "F1",
         420,
         shapes=[level_line(WEAK_F1)],
-        x_axis={"type": "log", "tickvals": ticks},
+        x_axis=SIZE_AXIS,
         y_axis={"range": [-0.04, 1.04]},
     )
 
@@ -112,6 +123,7 @@ def confusions(audited: AuditedRows) -> Figure:
         "Labelled",
         (13 if many else 22) * len(shown) + 240,
         plot_bgcolor="#fafbfc",
+        meta={"least_width": (13 if many else 22) * len(shown) + 380},
         x_axis=axis | {"tickangle": -90 if many else -45},
         y_axis=axis | {"autorange": "reversed"},
     )
@@ -125,7 +137,7 @@ def vector_map(audited: AuditedRows, rows: Array, places: Array, quoting: bool) 
             hover = [
                 "<br>".join(
                     [
-                        f"<b>{safe_text(title)}</b>, id {safe_text(audited.examples.ids[row])}",
+                        f"<b>{safe_text(title)}</b>, row {audited.examples.row_numbers[row]}",
                         *map(safe_text, textwrap.wrap(quote(audited.examples.texts, row, 150), 55) if quoting else []),
                     ]
                 )
@@ -134,7 +146,7 @@ def vector_map(audited: AuditedRows, rows: Array, places: Array, quoting: bool) 
             marker = {
                 "size": 6,
                 "opacity": 0.8,
-                "color": f"hsl({number * _GOLDEN_ANGLE % 360:.0f},65%,{(38, 55, 47)[number % 3]}%)",
+                "color": colour_of(number),
                 "symbol": ("circle", "diamond", "square", "cross")[number // 8 % 4],
             }
             x, y = places[in_class].astype(float).round(2).T.tolist()
@@ -150,7 +162,14 @@ def vector_map(audited: AuditedRows, rows: Array, places: Array, quoting: bool) 
                 }
             )
     return figure(
-        traces, "", "", 620, legend={"font": {"size": 11}}, x_axis={"visible": False}, y_axis={"visible": False}
+        traces,
+        "",
+        "",
+        620,
+        legend={"font": {"size": 11}},
+        meta={"least_width": 640},
+        x_axis={"visible": False},
+        y_axis={"visible": False},
     )
 
 
@@ -193,7 +212,7 @@ def reliability(bins: list[ReliabilityBin]) -> Figure:
         "mode": "lines+markers",
         "x": [bin.confidence for bin in bins],
         "y": [bin.right for bin in bins],
-        "text": [f"{bin.rows} rows" for bin in bins],
+        "text": [counted(bin.rows, "row") for bin in bins],
         "marker": {"color": BLUE, "size": 8},
     }
     axis = {"range": [0, 1.03], "tickformat": ".0%"}

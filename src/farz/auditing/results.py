@@ -8,6 +8,7 @@ from farz.data.labels import Label
 from farz.evaluation.results import ClassScore, Scores
 from farz.metrics.confidence import ReliabilityBin
 from farz.metrics.scores import PairedDifference
+from farz.model.model import Model
 from farz.model.record import FinetuningRecord
 from farz.results import OMIT_IF_NONE, Record, Table, Tabular
 
@@ -24,6 +25,19 @@ class AuditedModel(Record):
     recipe: str
     fingerprint: str | None
     target_precision: float
+    folder: str | None
+    """Its name, without the path to it."""
+
+    @classmethod
+    def of(cls, model: Model) -> "AuditedModel":
+        folder = model.origin.folder.name if model.origin and model.fingerprint else None
+        return cls(model.recipe.name, model.fingerprint, model.policy.precision, folder)
+
+    def __str__(self) -> str:
+        """Two models may have the same recipe, and the same folder at different times."""
+        return (
+            f"{self.folder} ({self.recipe}, {self.fingerprint[:8]})" if self.fingerprint else f"{self.recipe} (unsaved)"
+        )
 
 
 @dataclass(frozen=True)
@@ -32,6 +46,7 @@ class RowCounts(Record):
     held_out: int
     """Training rows, which are scored as they were while held out."""
     unseen: int
+    """Rows that are predicted as `evaluate` predicts them."""
     left_out: int
 
 
@@ -63,6 +78,8 @@ class Merge(Record):
 @dataclass(frozen=True)
 class SuspectedLabel(Record):
     id: Id
+    row: int
+    """As a spreadsheet numbers it."""
     label: Label
     suggested: Label
     name: str | None
@@ -136,6 +153,7 @@ class Against(PairedDifference):
     broken: int
     classes: list[ClassChange]
     recipe: str
+    model: AuditedModel
 
 
 @dataclass(frozen=True)
@@ -145,6 +163,8 @@ class Findings(Record):
     question_only: bool
     quotes_text: bool
     coverage: RowCounts
+    notes: list[str]
+    """Which rows were left out, weighted or may flatter the model, and why."""
     scores: Scores
     weak_classes: list[ClassScore]
     confusions: list[Confusion]
@@ -182,9 +202,11 @@ class Audit(Tabular, Findings):
         return self.suspected_labels
 
     def tables(self) -> list[Table]:
-        suspect_columns = ["id", "label", "suggested", "suggested_probability"] + (["text"] if self.quotes_text else [])
+        suspect_columns = ["id", "row", "label", "suggested", "suggested_probability"] + (
+            ["text"] if self.quotes_text else []
+        )
         tables = [
-            Table("What matters most", [], [[sentence] for sentence in self.summary]),
+            Table("What matters most", [], [[sentence] for sentence in self.summary + self.notes]),
             *self.scores.tables()[:2],
             Table.of(f"Classes under {WEAK_F1:.2f}", self.weak_classes, ["label", "name", "train_rows", "rows", "f1"]),
             Table.of("The costliest confusions", self.confusions, ["label", "predicted", "rows", "share"]),

@@ -10,7 +10,8 @@ from farz.auditing.results import ScoredSlice, Slice
 from farz.auditing.scoring import AuditedRows
 from farz.components.capabilities import SupportsTokenCounts
 from farz.components.representations.ngrams import KNOWN_WORDS
-from farz.metrics.scores import interval, macro_f1, mean_or_none, resampled_f1, share_interval
+from farz.metrics.intervals import macro_f1_interval, share_interval
+from farz.metrics.scores import macro_f1, mean_or_none
 from farz.model.model import Model
 from farz.text.folding import fold
 
@@ -30,23 +31,21 @@ ANSWERS_CUT = "The same rows, answers cut off"
 TRUNCATED = "Truncated"
 _UNKNOWN_SHARE, _TOKENS_PER_WORD = 0.25, 2.5
 """From here on, a text counts as full of unknown words, or as heavily split."""
-_RESAMPLES = 300
-"""Fewer than for the overall score, since there are a dozen slices and their intervals are only a guide."""
 
 
 def score_slices(model: Model, audited: AuditedRows, bare: AuditedRows | None) -> list[Slice]:
     """`bare` is the same file with its answers cut off."""
-    y, predicted, n_classes = audited.y, audited.predicted, len(audited.classes)
+    y, predicted = audited.y, audited.predicted
     slices = [
-        _score(name, y[inside], predicted[inside], n_classes, audited.correct[~inside])
+        _score(name, y[inside], predicted[inside], audited.correct[~inside])
         for name, inside in _kinds_of_text(model, audited).items()
     ]
     if bare is not None:
-        slices.append(_score(ANSWERS_CUT, bare.y, bare.predicted, n_classes, audited.correct))
+        slices.append(_score(ANSWERS_CUT, bare.y, bare.predicted, audited.correct))
     return slices
 
 
-def _score(name: str, y: Array, predicted: Array, n_classes: int, correct_elsewhere: Array) -> Slice:
+def _score(name: str, y: Array, predicted: Array, correct_elsewhere: Array) -> Slice:
     if not len(y):
         return Slice(name, 0)
     hits = int((y == predicted).sum())
@@ -56,7 +55,7 @@ def _score(name: str, y: Array, predicted: Array, n_classes: int, correct_elsewh
         accuracy=hits / len(y),
         accuracy_interval=share_interval(hits, len(y)),
         macro_f1=macro_f1(y, predicted),
-        macro_f1_interval=interval(np.nanmean(resampled_f1(y, predicted[None], n_classes, _RESAMPLES), axis=(1, 2))),
+        macro_f1_interval=macro_f1_interval(y, predicted[None]),
         accuracy_elsewhere=mean_or_none(correct_elsewhere),
     )
 

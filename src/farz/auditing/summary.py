@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from farz.auditing.results import WEAK_F1, Findings
+from farz.auditing.results import WEAK_F1, Findings, ScoredSlice
 from farz.auditing.slices import ANSWERS_CUT
+from farz.metrics.scores import SIGNIFICANCE
+from farz.wording import counted, p_value
 
 _NOTABLE_GAP = 0.05
 """A smaller gap between the head's and the tail's macro-F1 is not worth a sentence."""
@@ -23,11 +25,10 @@ def _named(name: object) -> str:
 
 def _about_decisions(findings: Findings) -> Iterator[str]:
     if against := findings.against:
-        low, high = against.interval
-        verdict = "better than" if low > 0 else "worse than" if high < 0 else "not clearly different from"
+        verdict = "better than" if against.difference > 0 else "worse than"
         yield (
-            f"This model is {verdict} the other: macro-F1 differs by {against.difference:+.3f} "
-            f"({low:+.3f} to {high:+.3f})."
+            f"This model is {verdict if against.is_significant else 'not clearly different from'} "
+            f"{_named(against.model)}: macro-F1 differs by {against}, {p_value(against.p_value)}."
         )
     scores = findings.scores
     if scores.automatic_precision is None:
@@ -48,12 +49,22 @@ def _about_classes(findings: Findings) -> Iterator[str]:
     if weak := findings.weak_classes:
         largest, n_classes = max(weak, key=lambda score: score.rows), sum(band.classes for band in bands.values())
         yield (
-            f"F1 is under {WEAK_F1:.2f} in {len(weak)} of {n_classes} classes. "
-            f"The largest of them is {_named(largest.name or largest.label)}, trained on {largest.train_rows} rows."
+            f"F1 is under {WEAK_F1:.2f} in {len(weak)} of {counted(n_classes, 'class')}. "
+            f"The largest of them is {_named(largest.name or largest.label)}, "
+            f"trained on {counted(largest.train_rows, 'row')}."
         )
     if findings.confusions:
         worst = findings.confusions[0]
         yield f"The costliest mix-up sends {worst.share:.0%} of {_named(worst.label)} to {_named(worst.predicted)}."
+
+
+def _chance_of_gap(entry: ScoredSlice, n_rows: int) -> float:
+    """Fisher's exact test: how often as many rows, drawn at random, would have so few right."""
+    from scipy.stats import hypergeom
+
+    n_right = round(entry.accuracy * entry.rows)
+    n_right_elsewhere = round((entry.accuracy_elsewhere or 0) * (n_rows - entry.rows))
+    return float(hypergeom.cdf(n_right, n_rows, n_right + n_right_elsewhere, entry.rows))
 
 
 def _about_texts(findings: Findings) -> Iterator[str]:
@@ -63,9 +74,8 @@ def _about_texts(findings: Findings) -> Iterator[str]:
             "These scores use the doctors' answers. On the questions alone, as a platform first sees them, "
             f"macro-F1 is {bare.macro_f1:.2f}."
         )
-    clearly_weaker = [
-        entry for entry in slices.values() if entry.accuracy_interval[1] < (entry.accuracy_elsewhere or 0)
-    ]
+    n_rows = findings.scores.rows
+    clearly_weaker = [entry for entry in slices.values() if _chance_of_gap(entry, n_rows) < SIGNIFICANCE / len(slices)]
     if clearly_weaker:
         weakest = max(clearly_weaker, key=lambda entry: (entry.accuracy_elsewhere or 0) - entry.accuracy)
         yield (

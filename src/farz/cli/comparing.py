@@ -36,3 +36,4 @@ def compare(args: Namespace) -> None:
         say(table.title)
         say_table([*table.header[1:], table.header[0]], [(*row[1:], row[0]) for row in table.rows])
         say("")
+    say(comparison.verdict, comparison.description)

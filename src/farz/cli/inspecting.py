@@ -16,6 +16,7 @@ from farz.knowledge.content import read_content
 from farz.knowledge.red_flags.definitions import built_in, read_wordings
 from farz.metrics.scores import HEAD_OVER, TAIL_UNDER
 from farz.model.storage.folder import MANIFEST, read_manifest
+from farz.wording import counted
 
 _BAND_SIZES = {"head": f"over {HEAD_OVER}", "medium": f"{TAIL_UNDER} to {HEAD_OVER}", "tail": f"under {TAIL_UNDER}"}
 _SHOWN_CONFLICTS = 10
@@ -32,7 +33,7 @@ def check(args: Namespace) -> None:
 
 def _say_check(result: checks.DataCheck) -> None:
     say(
-        f"{result.rows:,} rows, {result.usable_rows:,} usable, in {len(result.classes)} classes.",
+        f"{counted(result.rows, 'row')}, {result.usable_rows:,} usable, in {counted(len(result.classes), 'class')}.",
         f"{result.answered_share:.0%} have an answer. The median text has {result.median_words} words.",
         "",
     )
@@ -79,9 +80,10 @@ def evaluate(args: Namespace) -> None:
 def _say_scores(result: Evaluation) -> None:
     low, high = result.macro_f1_interval
     say(
-        f"macro-F1 {result.macro_f1:.3f} (95% interval {low:.3f} to {high:.3f}) on {result.rows:,} rows",
+        f"macro-F1 {result.macro_f1:.3f} (95% interval {low:.3f} to {high:.3f}) on {counted(result.rows, 'row')}",
         f"accuracy {result.accuracy:.3f}, top-3 {result.top3_accuracy:.3f}, "
         f"calibration error {result.calibration_error:.3f}",
+        *result.notes,
         "",
     )
     say_table(
@@ -159,8 +161,6 @@ def _say_classes(result: Evaluation) -> None:
     notes = {
         "Unknown to the model": first_few(result.unknown_classes),
         "Absent from the file": first_few(result.absent_classes),
-        "Rows without a label, left out": result.rows_without_label,
-        "Questions that the model was trained on, which flatter it": result.rows_seen_in_training,
     }
     for note, value in notes.items():
         if value:

@@ -16,6 +16,7 @@ from farz.model.storage.folder import check_target
 from farz.model.views import ANSWERED, QUESTION, without_context
 from farz.recipes import parse_setting
 from farz.training.recalibrate import ROWS_TO_CALIBRATE_A_CLASS
+from farz.wording import counted
 from farz.workers import is_first_process
 
 log = logging.getLogger(__name__)
@@ -42,6 +43,25 @@ def _say_scores(scores_by_view: dict[str, HeldOutScores]) -> None:
             if scores["rows"]
         ],
     )
+
+
+def _say_counting(model: Model, has_dev_file: bool) -> None:
+    n_rows, scores = model.training["data"]["rows"], model.training["validation"]
+    if (n_left_out := n_rows - scores[QUESTION]["rows"]) and not has_dev_file:
+        say(
+            f"Not among the bare questions: {counted(n_left_out, 'row')} that no fold held out, or without a question. "
+            "A class needs two different questions to have one held out, and a large file is scored on a sample."
+        )
+    unweighted = [
+        f"{one['unweighted_macro_f1']:.3f} on {_view_name(view)}"
+        for view, one in scores.items()
+        if "unweighted_macro_f1" in one
+    ]
+    if unweighted:
+        say(
+            "The rows are weighted to the class mix that --priors states. With each row counting once, as `evaluate` "
+            f"and `audit` count them, macro-F1 is {', '.join(unweighted)}."
+        )
 
 
 def _save(model: Model, args: Namespace) -> None:
@@ -110,13 +130,12 @@ def train(args: Namespace) -> None:
     if not args.data:
         say(f"Made a model of {len(without_rows)} classes from their names: {first_few(without_rows)}")
         return
-    mix = "" if model.policy.priors == "train" else ", reweighted to the stated class mix"
-    screened = " (red flags and rules then send a few more to review)" if model.has_red_flags else ""
     say(
-        f"Scores on {'the dev file' if args.dev else 'held-out rows'}{mix}, at a target "
-        f"precision of {model.policy.precision:.0%}{screened}:"
+        f"Scores on {'the dev file' if args.dev else 'held-out rows'}, "
+        f"at a target precision of {model.policy.precision:.0%}:"
     )
     _say_scores(model.training["validation"])
+    _say_counting(model, has_dev_file=bool(args.dev))
     is_calibrated = next(iter(model.views.values())).calibration.is_calibrated
     if unscored := [model.classes.title(position) for position, known in enumerate(is_calibrated) if not known]:
         say(
@@ -134,7 +153,10 @@ def add(args: Namespace) -> None:
     _save(model, args)
     update: UpdateRecord = {} if model is before else model.training["updates"][-1]
     new = [model.classes.title(position) for position in range(len(before.classes), len(model.classes))]
-    say(f"Added {update.get('added', 0)} cases and {len(new)} new classes" + (f": {first_few(new)}" if new else ""))
+    say(
+        f"Added {counted(update.get('added', 0), 'case')} and {counted(len(new), 'new class')}"
+        + (f": {first_few(new)}" if new else "")
+    )
     if update.get("corrected"):
         say(f"Of those cases, {update['corrected']} take the place of the same text under another label.")
     if new:
@@ -147,7 +169,7 @@ def remove(args: Namespace) -> None:
     _save(model, args)
     update = model.training["updates"][-1]
     say(
-        f"Removed {update['removed']} cases; {update['not_found']} rows matched none.",
+        f"Removed {counted(update['removed'], 'case')}; {counted(update['not_found'], 'row')} matched none.",
         "The weights that training learned from them remain. To forget them wholly, train again without them.",
     )
 

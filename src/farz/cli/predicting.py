@@ -10,6 +10,7 @@ import farz
 from farz.cli import options
 from farz.cli.output import first_few, say, say_json, say_table, title
 from farz.errors import FarzError
+from farz.wording import counted, signed
 from farz.workers import connect
 
 log = logging.getLogger(__name__)
@@ -76,7 +77,7 @@ def _predict_file(args: Namespace) -> None:
             mapper=partial(workers.map, heavy=model.recipe.is_heavy),
         )
     counts.account.tell()
-    log.info("Wrote %s rows to %s; %s need review.", f"{counts.rows:,}", args.out, f"{counts.review:,}")
+    log.info("Wrote %s to %s, with %s for review.", counted(counts.rows, "row"), args.out, f"{counts.review:,}")
     if counts.empty:
         log.warning("Rows without any words, which got no label: %s.", f"{counts.empty:,}")
     if counts.urgent:
@@ -101,12 +102,12 @@ def explain(args: Namespace) -> None:
     if explanation.label is None:
         return
 
-    say("", "Words (the fall in log odds without each):")
+    say("", "Words, by their share of the label's probability (+ speaks for it, - against it):")
     first_occurrences = {word.word: word for word in reversed(explanation.words)}
     words = sorted(first_occurrences.values(), key=lambda word: -word.weight)
     against = [word for word in words[_SHOWN_WORDS_FOR:][-_SHOWN_WORDS_AGAINST:] if word.weight < 0]
     shown = words[:_SHOWN_WORDS_FOR] + against
-    say_table(["weight", "at", "word"], [(f"{word.weight:+.2f}", word.start, word.word) for word in shown])
+    say_table(["weight", "at", "word"], [(signed(word.weight, 2), word.start, word.word) for word in shown])
 
     if explanation.concepts:
         say("", "Medical concepts:")
@@ -140,4 +141,6 @@ def suggest(args: Namespace) -> None:
         raise FarzError(f"{args.out} exists, and may hold someone's labels. Choose another --out, or pass --force.")
     suggestions = farz.suggest(farz.load(args.model), args.data, args.rows, columns=options.columns(args))
     writing.write_table(args.out, FIELDS, ([suggestion[field] for field in FIELDS] for suggestion in suggestions))
-    log.info("Wrote %d rows to %s. Fill in the column label, and train with them.", len(suggestions), args.out)
+    log.info(
+        "Wrote %s to %s. Fill in the column label, and train with them.", counted(len(suggestions), "row"), args.out
+    )

@@ -6,6 +6,7 @@ from argparse import Namespace
 import farz
 from farz.cli import options
 from farz.cli.output import first_few, say, say_json
+from farz.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +24,6 @@ def relabel(args: Namespace) -> None:
         say_json(result)
         return
     say(
-        f"Wrote {result.rows:,} rows to {args.out}: {result.corrected:,} corrected, {result.confirmed:,} confirmed, "
-        f"{result.renamed:,} in a renamed class."
+        f"Wrote {counted(result.rows, 'row')} to {args.out}: {result.corrected:,} corrected, "
+        f"{result.confirmed:,} confirmed, {result.renamed:,} in a renamed class."
     )

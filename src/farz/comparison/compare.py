@@ -8,12 +8,13 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from farz.comparison.files import write_results
+from farz.comparison.files import FILE_NAMES, write_results
 from farz.comparison.lineup import line_up
 from farz.comparison.ranking import rank
 from farz.comparison.results import Comparison
 from farz.comparison.runs import FailedRun, Run, outside_run, run_all
 from farz.comparison.trial import Trial
+from farz.data import writing
 from farz.data.columns import Columns
 from farz.data.in_memory import is_table
 from farz.data.loading import Data, load_examples
@@ -86,18 +87,20 @@ def compare(
     runs: dict[str, list[Run | FailedRun]] = defaultdict(list)
     with scratch_folder() if out is None else nullcontext(expect_path(out, "out")) as folder:
         trial = Trial.of(examples, test_examples, folder.absolute(), seed, priors, descriptions, time_budget, vectors)
+        if out is not None:
+            writing.protect_inputs([data, test, *outside_tables.values()], [folder / name for name in FILE_NAMES])
         for name, table in outside_tables.items():
             runs[name].append(outside_run(trial, load_predictions(table), name))
         with connect(cluster) as workers:
             for name, run in run_all(trial, lineup.recipes, range(seed, seed + n_seeds), workers):
                 runs[name].append(run)
 
-    comparison = rank(trial, runs, lineup.ablation_steps)
+    comparison = rank(trial, runs, range(seed, seed + n_seeds), lineup.ablation_steps)
     failures = [f"{name} has no result: {error}" for name, error in comparison.failed.items()]
     if not comparison.results:
         raise TrainingError("\n".join(["No recipe finished.", *failures]))
-    for failure in failures:
-        log.warning("%s", failure)
+    for warning in failures + comparison.notes:
+        log.warning("%s", warning)
     if out is not None and is_first_process():
         write_results(comparison, Path(out))
     return comparison

@@ -7,13 +7,15 @@ import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from farz import __version__
 from farz.arrays import Array
+from farz.cache import source_hash
 from farz.comparison.results import AlphaSearch
 from farz.comparison.trial import Trial
 from farz.errors import DataError, TrainingError
@@ -24,9 +26,11 @@ from farz.model.model import Model, ModelOutput
 from farz.model.record import HeldOutScores
 from farz.recipes import Recipe
 from farz.training.train import train
+from farz.wording import counted
 from farz.workers import Workers
 
 log = logging.getLogger(__name__)
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "torch", "transformers", "xgboost", "xgboost-cpu")
 
 
 class RunFacts(TypedDict):
@@ -47,6 +51,8 @@ class Run:
     """None for an outside system."""
     details: dict[str, Array] = field(default_factory=dict)
     """Probabilities and labels that are saved for the user, by their names in the file."""
+    notes: list[str] = field(default_factory=list)
+    """About an outside system's labels."""
 
     def save(self, path: Path) -> None:
         arrays: dict[str, Any] = {"facts": json.dumps(self.facts), "chosen": self.predicted, **self.details}
@@ -77,7 +83,8 @@ def run_all(
     tell whether those have changed.
     """
     tasks = [(recipe, seed) for recipe in recipes for seed in seeds]
-    paths = [_path(trial, recipe, seed) for recipe, seed in tasks]
+    rows_hash = _hash_of_rows(trial)
+    paths = [_path(trial, rows_hash, recipe, seed) for recipe, seed in tasks]
     is_repeatable = [
         not (recipe.outside_components or recipe.takes_own_vectors or any(recipe.knowledge_files.values()))
         for recipe, _ in tasks
@@ -94,12 +101,32 @@ def run_all(
         yield recipe.name, run
 
 
-def _path(trial: Trial, recipe: Recipe, seed: int) -> Path:
+def _hash_of_rows(trial: Trial) -> str:
+    """The texts count as they were typed, since an encoder reads their spelling and the knowledge their commas."""
+    digest = hashlib.sha256()
+    for rows in (trial.train.examples, trial.test.examples):
+        for values in (rows.texts.questions, rows.texts.answers, rows.fingerprint, rows.label_names, rows.ids):
+            digest.update(repr(values).encode(errors="replace"))
+    return digest.hexdigest()
+
+
+def _path(trial: Trial, rows_hash: str, recipe: Recipe, seed: int) -> Path:
     """Where a run's result is kept. Its name has a hash of what the result depends on."""
-    fingerprints = trial.train.examples.fingerprint, trial.test.examples.fingerprint
-    origin = repr((__version__, recipe.to_dict(), seed, trial.options, fingerprints))
+    local_encoders = [
+        (file.name, file.stat().st_size, file.stat().st_mtime)
+        for settings in recipe.encoders.values()
+        for file in sorted(Path(settings.encoder).glob("*"))
+    ]
+    origin = ascii((_software(), recipe.to_dict(), seed, trial.options, rows_hash, local_encoders))
     name = re.sub("[^A-Za-z0-9]+", "-", recipe.name)[:60]
     return trial.folder / "runs" / f"{name}-{seed}-{hashlib.sha256(origin.encode()).hexdigest()[:10]}.npz"
+
+
+@cache
+def _software() -> list[str]:
+    """farz's own code and tables, and the versions of the libraries that compute a result."""
+    installed = {package.name.lower(): package.version for package in distributions()}
+    return [source_hash(), *(installed.get(name, "") for name in _LIBRARIES)]
 
 
 def _run(trial: Trial, task: tuple[Recipe, int]) -> Run | FailedRun:
@@ -169,4 +196,10 @@ def outside_run(trial: Trial, label_of_id: Mapping[str, str | None], source: str
         raise DataError(
             f"No label in {source} is one of the data's, such as {classes.labels[0]!r}. Use the same labels."
         )
-    return Run(predicted)
+    n_blank = sum(label_of_id[id] is None for id in ids)
+    misses = {
+        "without a prediction": n_blank,
+        "with a label that is not the data's": int((predicted < 0).sum()) - n_blank,
+    }
+    notes = [f"Counted as misses of {source}: {counted(n, 'test row')} {why}." for why, n in misses.items() if n]
+    return Run(predicted, notes=notes)

@@ -1,12 +1,13 @@
 """The rows that every recipe of a comparison trains on, and those that all are scored on."""
 
-import logging
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from farz.arrays import Array
 from farz.data.examples import Examples
 from farz.data.folds import assign_folds, target_groups
 from farz.data.labels import Classes
@@ -17,8 +18,8 @@ from farz.data.targets import Labelled
 from farz.errors import DataError
 from farz.training.priors import is_named_mix
 from farz.training.training_data import trainable, usable_examples
+from farz.wording import counted
 
-log = logging.getLogger(__name__)
 _TEST_FOLDS = 5
 """Without a test file, one fold of this many is set aside."""
 
@@ -32,6 +33,29 @@ class Trial:
     options: dict[str, Any]
     """What `train` gets besides the recipe and the seed. Files have been read, so these are all plain values."""
     vector_source: VectorSource | None
+    is_set_aside: bool
+    """Whether the test rows were taken from the training table."""
+    n_without_label: int
+
+    @cached_property
+    def is_also_trained_on(self) -> Array:
+        """For each test row, whether its question is among the training rows, with any answer."""
+        texts = self.test.examples.texts
+        return np.isin(texts.repeat_keys, self.train.examples.texts.repeat_keys) & (texts.word_counts > 0)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know about the test rows."""
+        n_shared, n_empty = int(self.is_also_trained_on.sum()), int((self.test.examples.texts.word_counts == 0).sum())
+        n_unknown = int((~self.test.targets.any_label(self.test.targets.y < len(self.train.classes))).sum())
+        then = "There is no verdict." if self.is_also_trained_on.all() else "The order and the tests leave those out."
+        notes = {
+            f"Also trained on, which flatters macro-F1: {counted(n_shared, 'test question')}. {then}": n_shared,
+            f"Left out: {counted(self.n_without_label, 'test row')} without a label.": self.n_without_label,
+            f"Counted as misses: {counted(n_empty, 'test row')} without words.": n_empty,
+            f"Missed by every recipe: {counted(n_unknown, 'test row')} of a class that training lacks.": n_unknown,
+        }
+        return [note for note, count in notes.items() if count]
 
     @classmethod
     def of(
@@ -47,13 +71,12 @@ class Trial:
     ) -> "Trial":
         source = None if vectors is None else vector_source(vectors, examples.texts)
         train = trainable(usable_examples(examples)[0])
+        is_set_aside = test is None
         if test is None:
             train, test = _set_aside(train, seed)
-        test = test.where(test.has_label)
-        if not len(test):
+        if not test.has_label.any():
             raise DataError(f"{test.source} has no labelled row. Fill in its label column, or leave out --test.")
-        if n_shared := int(np.isin(test.texts.keys, train.examples.texts.keys).sum()):
-            log.warning("%d test rows are also in the training file, which flatters every recipe.", n_shared)
+        scored = Labelled.for_scoring(test, train.classes)
         options = {
             "priors": priors
             if priors is None or is_named_mix(priors)
@@ -61,7 +84,7 @@ class Trial:
             "descriptions": None if descriptions is None else _as_mapping(descriptions, "description", train.classes),
             "time_budget": time_budget,
         }
-        return cls(train, Labelled.of(test, train.classes), folder, options, source)
+        return cls(train, scored, folder, options, source, is_set_aside, int((~test.has_label).sum()))
 
 
 def _set_aside(labelled: Labelled, seed: int) -> tuple[Labelled, Examples]:

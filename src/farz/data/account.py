@@ -9,6 +9,7 @@ from farz.data.columns import Positions
 from farz.data.formats.header import is_surely_a_header
 from farz.data.table import Table
 from farz.results import Record
+from farz.wording import counted
 
 log = logging.getLogger(__name__)
 _LISTED_NAMES = 12
@@ -68,7 +69,7 @@ class Account(Record):
         roles = [f"{_ROLE_TITLES.get(role, role)}: {_listed(names)}" for role, names in self.columns.items()]
         if self.unread_columns:
             roles.append(f"not read: {_listed(self.unread_columns)}")
-        rows = f"{self.rows_used:,} row{'s' * (self.rows_used != 1)} used, {sum(self.rows_skipped.values()):,} skipped"
+        rows = f"{counted(self.rows_used, 'row')} used, {sum(self.rows_skipped.values()):,} skipped"
         if self.rows_skipped:
             rows += f" ({', '.join(f'{count:,} {reason}' for reason, count in self.rows_skipped.items())})"
         parts = [", ".join(filter(None, where)), *roles, rows]

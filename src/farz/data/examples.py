@@ -58,6 +58,8 @@ class Examples:
     groups: list[str | None]
     has_own_id: Array
     """False where the id is only the row's number."""
+    row_numbers: Array
+    """As a spreadsheet shows them. In a table in memory they count from 0."""
     accounts: list[Account] = field(default_factory=list)
     """What was read from each of the tables."""
     label_spellings: list[list[str]] = field(default_factory=list)
@@ -68,7 +70,14 @@ class Examples:
         n_rows = len(texts)
         names: list[str | None] = [None] * n_rows
         return cls(
-            source, texts, [*range(n_rows)], labels or [()] * n_rows, names, names.copy(), np.zeros(n_rows, bool)
+            source,
+            texts,
+            [*range(n_rows)],
+            labels or [()] * n_rows,
+            names,
+            names.copy(),
+            np.zeros(n_rows, bool),
+            np.arange(n_rows),
         )
 
     def __len__(self) -> int:
@@ -83,6 +92,7 @@ class Examples:
             self.label_names + other.label_names,
             self.groups + other.groups,
             np.r_[self.has_own_id, other.has_own_id],
+            np.r_[self.row_numbers, other.row_numbers],
         )
 
     def take(self, rows: Array) -> "Examples":
@@ -95,6 +105,7 @@ class Examples:
             [self.label_names[row] for row in numbers],
             [self.groups[row] for row in numbers],
             self.has_own_id[rows],
+            self.row_numbers[rows],
             self.accounts,
             self.label_spellings,
         )

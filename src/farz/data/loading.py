@@ -148,4 +148,5 @@ def _from_objects(examples: list[Example], use: Use) -> Examples:
         label_names=[None] * len(examples),
         groups=[tidy(example.group) for example in examples],
         has_own_id=np.array([example.id is not None for example in examples]),
+        row_numbers=np.arange(len(examples)),
     )

@@ -117,13 +117,19 @@ def _corrections(given: _LabelledTable, corrections: _LabelledTable, classes: Cl
     rows_by_id: defaultdict[str, list[int]] = defaultdict(list)
     for row, id in enumerate(given.examples.ids):
         rows_by_id[_id_key(id)].append(row)
+    row_of_number = {str(number): row for row, (number, _) in enumerate(given.rows)}
+    number_at = corrections.table.header.index("row") if {"row", "suggested"} <= set(corrections.table.header) else None
     right_labels: dict[int, Labels] = {}
-    for place, (number, _) in enumerate(corrections.rows):
+    for place, (number, cells) in enumerate(corrections.rows):
         if not examples.labels[place]:
             continue
         where, id, text = f"{source}, row {number}:", examples.ids[place], examples.texts.questions[place]
         rows = rows_by_id[_id_key(id)]
         rows = [row for row in rows if str(given.examples.ids[row]) == str(id)] or rows
+        # An audit's suspects also have the row's number, which serves where the id is hidden or repeated.
+        numbered = None if number_at is None else row_of_number.get(tidy(cells[number_at]) or "")
+        if numbered is not None and (id is None or numbered in rows):
+            rows = [numbered]
         fitting = [row for row in rows if _has_text(given.rows[row][1], text)]
         if not fitting:
             cause = "has that id for another text" if rows else "has no row with that id"
@@ -139,7 +145,7 @@ def _corrections(given: _LabelledTable, corrections: _LabelledTable, classes: Cl
                 raise DataError(f"{where} an earlier row gives that id another label. Keep one of them.")
             right_labels[row] = earlier if set(labels) == set(old) else labels
     if n_empty := int((~examples.has_label).sum()):
-        log.warning("%s: %d rows have no label, and change nothing.", source, n_empty)
+        log.warning("%s: rows without a label, which change nothing: %d.", source, n_empty)
     return right_labels
 
 

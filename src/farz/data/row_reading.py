@@ -70,6 +70,7 @@ def examples_of(rows: list[NumberedRow], roles: Roles, table: Table, first_numbe
         label_names,
         groups=tidied("group"),
         has_own_id=np.array([has_ids and id is not None for id in ids], bool),
+        row_numbers=np.array(numbers, int),
     )
 
 

@@ -96,7 +96,7 @@ class Labelled:
         if labelled.targets.y.min() >= len(model_classes):
             raise DataError(
                 f"No label in {examples.source} is one of the model's, such as {model_classes.labels[0]!r}. "
-                "Check that this is the right model, or choose the column with --label-column."
+                "Check that these are the right files, or choose the column with --label-column."
             )
         return labelled
 
@@ -105,5 +105,6 @@ class Labelled:
         return np.bincount(self.targets.y, minlength=len(self.classes))
 
     def where(self, keep: Array) -> "Labelled":
-        examples = self.examples.where(keep)
-        return Labelled(examples, self.classes, Targets.of(examples, self.classes))
+        entries, new_numbers = keep[self.targets.examples], np.cumsum(keep) - 1
+        targets = Targets(new_numbers[self.targets.examples[entries]], self.targets.y[entries])
+        return Labelled(self.examples.where(keep), self.classes, targets)

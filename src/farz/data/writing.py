@@ -18,7 +18,7 @@ from farz.files import replacing
 Rows = Iterable[Sequence[Any]]
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?")
-_EXCEL_ROWS, _EXCEL_CELL, _EXCEL_INTEGER = 1_048_576, 32_767, 10**15
+_EXCEL_ROWS, EXCEL_CELL, _EXCEL_INTEGER = 1_048_576, 32_767, 10**15
 _TIME_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 _PARQUET_BATCH_ROWS = 20_000
 
@@ -145,9 +145,9 @@ def _workbook(path: Path, header: Sequence[str], rows: Rows) -> None:
     sheet.set_column(0, len(header) - 1, 18)
     for number, row in enumerate(chain([header], rows)):
         for column, value in enumerate(map(flat, row)):
-            if number >= _EXCEL_ROWS or len(str(value)) > _EXCEL_CELL:
+            if number >= _EXCEL_ROWS or len(str(value)) > EXCEL_CELL:
                 raise DataError(
-                    f"Row {number + 1} does not fit in a workbook ({_EXCEL_ROWS:,} rows, {_EXCEL_CELL:,} "
+                    f"Row {number + 1} does not fit in a workbook ({_EXCEL_ROWS:,} rows, {EXCEL_CELL:,} "
                     "characters a cell). Write .csv or .parquet instead."
                 )
             if isinstance(value, float) or (isinstance(value, int) and abs(value) < _EXCEL_INTEGER):

@@ -8,12 +8,15 @@ from farz.data.loading import Data
 from farz.data.own_vectors import OwnVectors
 from farz.data.roles import Use
 from farz.data.targets import Labelled, Targets
+from farz.data.texts import Texts
 from farz.evaluation.departments import score_departments
 from farz.evaluation.results import BandScore, ClassScore, Evaluation, ReviewScores, Scores
 from farz.metrics.confidence import calibration_error, precision_by_share
-from farz.metrics.scores import BANDS, ClassCounts, bands, class_f1, interval, mean_or_none, resampled_f1
+from farz.metrics.intervals import f1_interval, macro_f1_interval
+from farz.metrics.scores import BANDS, ClassCounts, bands, class_f1, mean_or_none
 from farz.model.decisions import NO_CLASS, REASON_NAMES, Decisions
 from farz.model.model import Model
+from farz.wording import counted
 
 COUNTING = (
     "Macro-F1 is the mean over the classes that occur in the file. A class that the model does not know scores 0. "
@@ -46,8 +49,22 @@ def evaluate(
         target_precision=model.policy.precision,
         target_coverage=model.policy.coverage,
         counting=COUNTING,
+        notes=notes_on_rows(model, texts, n_without_label=len(examples) - len(texts)),
         departments=score_departments(labelled, decisions, model.screen.departments),
     )
+
+
+def notes_on_rows(model: Model, texts: Texts, n_without_label: int) -> list[str]:
+    """What a reader must know about the rows behind a score."""
+    n_seen, n_empty = int(model.cases.has_question_of(texts).sum()), int((texts.word_counts == 0).sum())
+    notes = {
+        f"Left out: {counted(n_without_label, 'row')} without a label.": n_without_label,
+        f"Counted as misses: {counted(n_empty, 'row')} without words.": n_empty,
+        f"The model was trained on {counted(n_seen, 'question')} of this file, which flatters it.": n_seen,
+        f"The model can no longer recognise the {counted(model.n_erased, 'case')} erased from it. "
+        "If this file has any, they flatter it.": model.n_erased,
+    }
+    return [note for note, count in notes.items() if count]
 
 
 def score_decisions(labelled: Labelled, decisions: Decisions, trained_sizes: Array) -> Scores:
@@ -59,7 +76,6 @@ def score_decisions(labelled: Labelled, decisions: Decisions, trained_sizes: Arr
     sizes = padded_to(trained_sizes, n_classes)
     band_of_class = bands(sizes)
     counts, f1 = ClassCounts.of(y, predicted, n_classes), class_f1(y, predicted, n_classes)
-    f1_samples = resampled_f1(y, predicted[None], n_classes)[:, 0]
     n_automatic = np.bincount(predicted[automatic], minlength=n_classes)
     wrong_in, wrong_out = (np.bincount(side[automatic & ~correct], minlength=n_classes) for side in (predicted, y))
 
@@ -86,7 +102,7 @@ def score_decisions(labelled: Labelled, decisions: Decisions, trained_sizes: Arr
             precision=float(hits / max(n_predicted, 1)),
             recall=float(hits / n_rows) if n_rows else None,
             f1=float(f1[position]) if n_rows else None,
-            f1_interval=interval(f1_samples[:, position]) if n_rows else None,
+            f1_interval=f1_interval(hits, n_rows, n_predicted) if n_rows else None,
             routed_in=int(n_automatic[position]),
             wrongly_routed_in=int(wrong_in[position]),
             wrongly_routed_out=int(wrong_out[position]),
@@ -96,7 +112,7 @@ def score_decisions(labelled: Labelled, decisions: Decisions, trained_sizes: Arr
     return Scores(
         rows=len(y),
         macro_f1=float(np.nanmean(f1)),
-        macro_f1_interval=interval(np.nanmean(f1_samples, axis=1)),
+        macro_f1_interval=macro_f1_interval(y, predicted[None]),
         accuracy=float(correct.mean()),
         top3_accuracy=float(is_in_top3.mean()),
         bands={band: band_score(band) for band in BANDS},

@@ -105,18 +105,16 @@ class Evaluation(Scores):
     target_precision: float
     target_coverage: float
     counting: str
+    notes: list[str]
+    """Which rows were left out or may flatter the model, and why."""
     departments: DepartmentScores | None = field(default=None, metadata=OMIT_IF_NONE)
     """Where the rules give departments."""
 
     def tables(self) -> list[Table]:
-        notes = {
-            "Rows without a label, left out": self.rows_without_label,
-            "Questions that the model was trained on, which flatter it": self.rows_seen_in_training,
-            "Classes that the model does not know": self.unknown_classes,
-        }
-        rows = [[note, value] for note, value in notes.items() if value]
+        unknown = f"Classes that the model does not know: {', '.join(map(str, self.unknown_classes))}."
+        rows = [[note] for note in self.notes + [unknown] * bool(self.unknown_classes)]
         tables = super().tables()
         if self.departments:
             columns = ["department", "rows", "precision", "recall", "f1"]
             tables.append(Table.of("By department", self.departments.per_department, columns))
-        return tables + ([Table("Notes", ["", ""], rows)] if rows else [])
+        return tables + ([Table("Notes", [], rows)] if rows else [])

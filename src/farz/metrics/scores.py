@@ -1,18 +1,23 @@
-"""F1 and its relatives, with intervals. Classes are positions from 0; a prediction of -1 means that none was made."""
+"""F1 and its relatives, and paired tests. Classes are positions from 0; a prediction of -1 means that none was made."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from farz.arrays import EPSILON, Array
+from farz.metrics.randomisation import seed_noise, swapped_differences
 from farz.results import Record
+from farz.wording import signed
 
 TAIL_UNDER, HEAD_OVER = 50, 100
 """The numbers of training rows that part tail, medium and head classes, as in the HybridMed paper."""
 BANDS = ("head", "medium", "tail")
-RESAMPLES = 1000
-"""Enough rounds of the bootstrap to place the ends of a 95% interval."""
+SIGNIFICANCE = 0.05
+_DRAWS, _DRAWS_PER_TEST = 2000, 400
+"""Enough that twenty draws lie beyond the ends of an interval, also after a correction."""
+_DECIMALS = 10
 
 
 def bands(class_sizes: Array) -> Array:
@@ -50,33 +55,6 @@ def macro_f1(y: Array, predicted: Array, weights: Array | None = None) -> float:
     return float(np.nanmean(class_f1(y, predicted, n_classes, weights)))
 
 
-def resampled_f1(y: Array, runs: Array, n_classes: int, resamples: int = RESAMPLES) -> Array:
-    """F1 by resample, run and class, for `runs` of predictions on the same rows.
-
-    This is the Bayesian bootstrap: rows get random weights and are never dropped, so that a class with one row
-    stays in every resample. Rows that agree in label and in every prediction share one draw.
-    """
-    patterns, counts = np.unique(np.vstack([y, runs]), axis=1, return_counts=True)
-    rng = np.random.default_rng(0)
-    result = np.empty((resamples, len(runs), n_classes))
-    for resample in result:
-        weights = rng.gamma(counts)
-        resample[:] = [class_f1(patterns[0], predicted, n_classes, weights) for predicted in patterns[1:]]
-    return result
-
-
-def interval(samples: Array) -> list[float]:
-    """The central 95% of the samples."""
-    return [float(bound) for bound in np.quantile(samples, [0.025, 0.975])]
-
-
-def share_interval(hits: int, rows: int) -> list[float]:
-    """Wilson's 95% interval for a share."""
-    from scipy.stats import binomtest
-
-    return [float(bound) for bound in binomtest(hits, rows).proportion_ci(method="wilson")]
-
-
 @dataclass(frozen=True)
 class PairedDifference(Record):
     """One system's macro-F1 less another's on the same rows, with its 95% interval and its two-sided p-value."""
@@ -85,27 +63,52 @@ class PairedDifference(Record):
     interval: list[float]
     p_value: float
 
+    @property
+    def is_significant(self) -> bool:
+        """It is so exactly when the interval leaves out zero."""
+        return self.p_value < SIGNIFICANCE
 
-def paired_difference(y: Array, first: Array, second: Array, among: Array | None = None) -> PairedDifference:
-    """Macro-F1 of `first` less that of `second`, on the same rows.
+    def __str__(self) -> str:
+        return f"{signed(self.difference)} ({signed(self.interval[0])} to {signed(self.interval[1])})"
+
+
+def paired_difference(
+    y: Array, first: Array, second: Array, among: Array | None = None, n_comparisons: int = 1
+) -> PairedDifference:
+    """Macro-F1 of `first` less that of `second`, by approximate randomisation. Several runs add their seeds' spread.
 
     Args:
         y: Each row's class, as a position.
         first: One system's predictions, runs by rows. Its score is the mean over its runs.
         second: The other system's predictions, likewise.
         among: Marks the classes to average over. By default, all of them count.
+        n_comparisons: How many such tests are made together. The p-value and the interval get Bonferroni's correction.
     """
-    runs = np.vstack([first, second])
-    among = np.ones(int(max(y.max(), runs.max())) + 1, bool) if among is None else among
-    samples = np.nanmean(resampled_f1(y, runs, len(among))[:, :, among], axis=2)
-    gaps = samples[:, : len(first)].mean(axis=1) - samples[:, len(first) :].mean(axis=1)
-    scores = np.array([np.nanmean(class_f1(y, predicted, len(among))[among]) for predicted in runs])
-    on_the_rarer_side = min((gaps <= 0).sum(), (gaps >= 0).sum())
-    return PairedDifference(
-        difference=float(scores[: len(first)].mean() - scores[len(first) :].mean()),
-        interval=interval(gaps),
-        p_value=float(min(1, 2 * (on_the_rarer_side + 1) / (len(gaps) + 1))),
+    among = np.ones(int(max(y.max(), first.max(), second.max())) + 1, bool) if among is None else among
+    is_scored, n_draws = (
+        among & (np.bincount(y, minlength=len(among)) > 0),
+        max(_DRAWS, _DRAWS_PER_TEST * n_comparisons),
     )
+    chunks = swapped_differences(y, first, second, len(among), n_draws)
+    by_chance = np.concatenate([chunk[:, is_scored].mean(axis=1) for chunk in chunks])
+    difference, by_chance = by_chance[0], np.tile(by_chance, math.ceil(n_draws / len(by_chance)))
+    by_seed = [np.array([class_f1(y, run, len(among))[is_scored].mean() for run in runs]) for runs in (first, second)]
+    by_chance[1:] += seed_noise(by_seed, len(by_chance) - 1)
+    return _tested(difference, by_chance, n_comparisons)
+
+
+def class_differences(y: Array, first: Array, second: Array, n_classes: int) -> dict[int, PairedDifference]:
+    """The same for each class that has rows, between two single runs, and with no correction."""
+    by_chance = np.concatenate(list(swapped_differences(y, first[None], second[None], n_classes, _DRAWS)))
+    return {at: _tested(by_chance[0, at], by_chance[:, at], 1) for at in np.unique(y).tolist()}
+
+
+def _tested(difference: float, by_chance: Array, n_comparisons: int) -> PairedDifference:
+    """Rounding keeps equal differences equal. The interval is as wide as the differences that chance gives."""
+    difference, sizes = float(np.round(difference, _DECIMALS)) + 0.0, np.sort(np.abs(by_chance).round(_DECIMALS))[::-1]
+    margin = float(sizes[math.ceil(round(SIGNIFICANCE / n_comparisons * len(sizes), _DECIMALS)) - 1])
+    p_value = min(float((sizes >= abs(difference)).mean()) * n_comparisons, 1.0)
+    return PairedDifference(difference, [max(difference - margin, -1.0), min(difference + margin, 1.0)], p_value)
 
 
 def mean_or_none(values: Array) -> float | None:

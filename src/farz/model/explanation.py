@@ -1,11 +1,8 @@
 """Why a text got its label: its words, its medical concepts, each member's vote and the nearest training cases."""
 
-import re
-from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp
 
 from farz.arrays import Array, index_of
 from farz.components.base import Representation, Trait
@@ -18,29 +15,13 @@ from farz.data.roles import Use
 from farz.data.texts import Texts
 from farz.errors import DataError
 from farz.knowledge.reader import Mention
+from farz.model.attribution import WordWeight, word_weights
 from farz.model.decisions import NO_CLASS
 from farz.model.model import Context, Model, ModelOutput
 from farz.model.prediction import DECIMALS
 from farz.results import OMIT_IF_NONE, Record, Table, Tabular
 from farz.settings import NonNegativeInt, validate
-from farz.text import template
 from farz.text.masking import mask
-
-_MAX_CHARACTERS, _MAX_CHARACTERS_IF_HEAVY = 400_000, 60_000
-"""How much text one explanation may score in all, without and with an encoder, which bounds its time."""
-_MIN_VARIANTS = 8
-"""However long a text is, it is tried without each of this many parts."""
-_SPACES = re.compile(r"[^\S\n]+")
-"""Line breaks stay, since they end a denial."""
-
-
-@dataclass(frozen=True)
-class WordWeight(Record):
-    word: str
-    start: int
-    end: int
-    weight: float
-    """How far the label's log odds fall without the word."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +73,7 @@ class Explanation(Tabular, Record):
     def tables(self) -> list[Table]:
         return [
             Table.of("Prediction", [self], ["label", "name", "confidence", "review", "reason", "flags", "candidates"]),
-            Table.of("Words, by the fall in log odds without each", self.words, ["word", "weight"]),
+            Table.of("Words, by their share of the label's probability", self.words, ["word", "weight"]),
             Table.of("Medical concepts", self.concepts, ["concept", "kind", "words", "denied"]),
             Table.of("Members", self.members, ["member", "label", "agrees"]),
             Table.of("Similar training cases", self.cases, list(self.cases[0]) if self.cases else []),
@@ -153,42 +134,6 @@ def explain(
         members=_votes(model, output, predicted),
         cases=_similar_cases(model, texts, cases, n_similar),
     )
-
-
-def word_weights(model: Model, row: Texts, target: int, typed: str) -> list[WordWeight]:
-    """Each word with its place in the row's text as `typed`, and how far the log odds of `target` fall without it.
-
-    Taking a word out and asking the whole model again works for every kind of member alike.
-    """
-    sections = template.spans(typed)
-    spans_by_word: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
-    for section in sections:
-        for start, end, folded in model.normaliser.word_spans(typed[section]):
-            spans_by_word[folded].append((section.start + start, section.start + end))
-    spans = list(spans_by_word.values())
-
-    # In a text too long to try each word, neighbouring words are taken out together and share the weight.
-    max_characters = _MAX_CHARACTERS_IF_HEAVY if model.recipe.is_heavy else _MAX_CHARACTERS
-    max_variants = max(_MIN_VARIANTS, max_characters // max(len(typed), 1))
-    word_groups = np.array_split(np.arange(len(spans)), max(1, min(len(spans), max_variants)))
-    variants = [typed]
-    for group in word_groups:
-        letters = list(typed)
-        for start, end in (span for word in group for span in spans[word]):
-            letters[start:end] = " " * (end - start)
-        variants.append("".join(letters))
-    questions, answers = ([_SPACES.sub(" ", variant[section]).strip() for variant in variants] for section in sections)
-    context = row.take(np.zeros(len(variants), int)).context
-
-    logits = log_softmax(model.output(Texts(questions, answers, context)).logits.astype(float), axis=1)
-    log_odds = logits[:, target] - logsumexp(np.delete(logits, target, axis=1), axis=1)
-    words = [
-        WordWeight(typed[start:end], start, end, round(float(fall) / len(group), DECIMALS))
-        for group, fall in zip(word_groups, log_odds[0] - log_odds[1:], strict=True)
-        for word in group
-        for start, end in spans[word]
-    ]
-    return sorted(words, key=lambda word: -word.weight)
 
 
 def _concepts(model: Model, row: Texts) -> list[Mention]:

@@ -272,6 +272,11 @@ class Model(ModelParts):
         logits[:, self.withdrawn_classes] = _WITHDRAWN_LOGIT
         return logits
 
+    @property
+    def n_erased(self) -> int:
+        """How many cases `remove` has taken out. The weights may have learned from them."""
+        return sum(update.get("removed", 0) for update in self.training.get("updates", []))
+
     @cached_property
     def withdrawn_classes(self) -> Array:
         """The added classes that have lost all their cases again."""

@@ -31,6 +31,8 @@ class HeldOutScores(TypedDict):
 
     rows: int
     macro_f1: NotRequired[float]
+    unweighted_macro_f1: NotRequired[float]
+    """Where the other figures are weighted to a stated class mix."""
     accuracy: NotRequired[float]
     automatic_share: NotRequired[float]
     automatic_precision: NotRequired[float | None]

@@ -73,8 +73,17 @@ class Screen:
             for spelling in spellings:
                 fire(name, np.flatnonzero(phrase.is_in(spelling.words)) // 2, Reason.RULE)  # a row is two texts
         for position in self.classes.require(self.rules.review_classes, "the rules"):
-            fire(str(self.classes.labels[position]), np.flatnonzero(candidates[:, position]), Reason.RULE)
+            if position < candidates.shape[1]:  # in training, a class without rows is no candidate yet
+                fire(str(self.classes.labels[position]), np.flatnonzero(candidates[:, position]), Reason.RULE)
         return replace(decisions, reasons=reasons, flags=np.fromiter(flags, object, len(flags)))
+
+    def of_automatic(self, decisions: Decisions, texts: Texts) -> Decisions:
+        """`apply`, where only the share that is decided alone matters. It spares the rows that are in review anyway."""
+        rows, reasons = np.flatnonzero(decisions.is_automatic), decisions.reasons.copy()
+        for places, batch in texts.take(rows).batches():
+            automatic = decisions.take(rows[places])
+            reasons[rows[places]] = self.apply(automatic, batch, automatic.candidates).reasons
+        return replace(decisions, reasons=reasons)
 
     def _alarms_by_age(self, texts: Texts) -> list[Alarm]:
         """A fever is an emergency in a newborn, also where the age is in a column and not in the text."""

@@ -146,6 +146,10 @@ class Recipe:
     def has_setting(self, key: str) -> bool:
         return key in _tables_by_spelling(self.to_dict())
 
+    def values_of(self, key: str) -> list[Any]:
+        """In each part that has the setting."""
+        return [settings[key.rpartition(".")[2]] for settings in _tables_by_spelling(self.to_dict()).get(key, [])]
+
     def changed(self, changes: Mapping[str, Any]) -> "Recipe":
         """Apply settings. A bare key changes every part that has it; `PART.KEY` changes one part."""
         table = self.to_dict()

@@ -6,6 +6,13 @@ from typing import Any
 
 Figure = dict[str, Any]
 BLUE, AMBER, RED, GREY = "#1d6fa5", "#d9920b", "#b8402f", "#8a949e"
+SIZE_AXIS = {"type": "log", "tickvals": [step * 10**power for power in range(7) for step in (1, 2, 5)]}
+_GOLDEN_ANGLE = 137.5
+"""Steps of this many degrees keep any number of hues apart."""
+
+
+def colour_of(number: int) -> str:
+    return f"hsl({(205 + number * _GOLDEN_ANGLE) % 360:.0f},65%,{(38, 55, 47)[number % 3]}%)"
 
 
 def safe_text(value: object, max_length: int = 200) -> str:
@@ -17,7 +24,10 @@ def safe_text(value: object, max_length: int = 200) -> str:
 
 
 def figure(traces: list[dict[str, Any]], x: str, y: str, height: int = 360, **layout: Any) -> Figure:
-    """`x` and `y` are the axes' titles. `x_axis` and `y_axis` among the layout add to those axes."""
+    """`x` and `y` are the axes' titles. `x_axis` and `y_axis` among the layout add to those axes.
+
+    Under `meta`, `least_width` makes it scroll on a narrow screen, and `wraps_names` breaks its long labels there.
+    """
     axes = {
         f"{name}axis": {
             "title": {"text": title, "standoff": 10},
@@ -68,7 +78,7 @@ def dots_with_intervals(
         "error_x": whiskers(values, intervals, BLUE),
         "marker": {"color": BLUE, "size": 9},
         "hoverinfo": "text",
-        "text": [f"{safe_text(name)}: {value:.3f}" for name, value, _ in dots],
+        "text": [f"{safe_text(name)}: {round(value, 3) + 0.0:.3f}" for name, value, _ in dots],
     }
     shapes = [] if reference is None else [dotted_line(yref="paper", y0=0, y1=1, x0=reference, x1=reference)]
     axis = {
@@ -76,4 +86,4 @@ def dots_with_intervals(
         "ticktext": [safe_text(name, 44) for name in names],
         "range": [len(dots) - 0.5, -0.5],
     }
-    return figure([trace], title, "", 24 * len(dots) + 100, shapes=shapes, y_axis=axis)
+    return figure([trace], title, "", 24 * len(dots) + 100, shapes=shapes, y_axis=axis, meta={"wraps_names": True})

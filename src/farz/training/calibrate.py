@@ -44,7 +44,8 @@ _TIE_MARGIN = 1e-4
 @dataclass(frozen=True)
 class CalibratedView:
     calibration: Calibration
-    scores: HeldOutScores
+    decisions: Decisions
+    """For the held-out rows, before the red flags and the rules."""
     predicted_without_retrieval: Array
     """For the audit: each held-out row's class with the retrieval members switched off."""
 
@@ -78,7 +79,7 @@ def calibrate_views(
         other_scores = {member: scored.scores[member] for member in recipe.voters_without_retrieval}
         other_logits = blend.logits(other_scores, class_sizes) + blends[view].context_logits
         _, without_retrieval = scaling.apply(other_logits, class_sizes)
-        return CalibratedView(calibration, summarise(scored.targets, decisions, class_mix), without_retrieval)
+        return CalibratedView(calibration, decisions, without_retrieval)
 
     return map_values(calibrate_view, {view: view for view in blends})
 
@@ -176,10 +177,13 @@ def summarise(targets: Targets, decisions: Decisions, class_mix: ClassMix) -> He
     predicted, row_weights = targets.credited(decisions.predicted), class_mix.class_weights()[y]
     correct, automatic = predicted == y, decisions.is_automatic
     precision = float(np.average(correct[automatic], weights=row_weights[automatic])) if automatic.any() else None
-    return HeldOutScores(
+    scores = HeldOutScores(
         rows=len(y),
         macro_f1=macro_f1(y, predicted, row_weights),
         accuracy=float(np.average(correct, weights=row_weights)),
         automatic_share=float(np.average(automatic, weights=row_weights)),
         automatic_precision=precision,
     )
+    if class_mix.kind != "train":
+        scores["unweighted_macro_f1"] = macro_f1(y, predicted)
+    return scores

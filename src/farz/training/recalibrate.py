@@ -46,10 +46,10 @@ def calibrate(model: Model, data: Data, columns: Columns | None = None, *, vecto
     sample = Labelled.for_scoring(examples.with_texts(model.inputs(examples.texts)), model.classes)
     texts = sample.examples.texts
     is_seen = model.cases.has_question_of(texts)
-    if any("removed" in update for update in model.training.get("updates", [])):
+    if model.n_erased:
         log.warning("The model cannot recognise the rows that were removed from it. Keep them out of this sample.")
     if is_seen.any():
-        log.info("Left out %d rows that the model learned from: it is too sure of those.", is_seen.sum())
+        log.info("Rows left out because the model learned from them, and is too sure of those: %d.", is_seen.sum())
     if unknown := sample.classes.labels[len(model.classes) :]:
         raise DataError(
             f"{examples.source} has classes that the model lacks: {unknown[:5]}. Correct their spelling, "
@@ -109,4 +109,4 @@ def _recalibrated(model: Model, view: str, sample: Labelled) -> tuple[Calibratio
     )
     thresholds = calibration.thresholds(model.policy, model.classes, model.learned_sizes)
     decisions = calibration.decide(logits, out_of_scope, model.learned_sizes, model.policy, thresholds)
-    return calibration, summarise(targets, decisions, class_mix)
+    return calibration, summarise(targets, model.screen.of_automatic(decisions, texts), class_mix)

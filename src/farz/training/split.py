@@ -64,6 +64,8 @@ class Fold:
 class Split:
     texts: Texts
     """Every text that training reads, so that a representation can prepare them all at once."""
+    typed: Texts
+    """The same as they were given, before the knowledge read them."""
     training: Rows
     """All the training examples, which the model itself is fitted on."""
     class_names: Rows
@@ -113,7 +115,7 @@ def split_rows(data: TrainingData, recipe: Recipe) -> Split:
     all_texts = pool.joined()
     if data.vector_source:
         all_texts = attach_vectors(all_texts, data.vector_source, optional_rows=class_names.positions)
-    return Split(_as_read(all_texts, recipe, class_names.positions), training, class_names, folds)
+    return Split(_as_read(all_texts, recipe, class_names.positions), all_texts, training, class_names, folds)
 
 
 def _as_read(texts: Texts, recipe: Recipe, name_positions: Array) -> Texts:

@@ -33,7 +33,7 @@ from farz.recipes.policy import Rules
 from farz.settings import PathLike, expect_path, validate
 from farz.training.blend import blend_views
 from farz.training.budget import parse_seconds
-from farz.training.calibrate import calibrate_views
+from farz.training.calibrate import calibrate_views, summarise
 from farz.training.class_list import load_class_list
 from farz.training.context import add_context, check_context
 from farz.training.cross_fit import cross_fit
@@ -163,7 +163,7 @@ def _fit(recipe: Recipe, data: TrainingData, class_mix: ClassMix, workers: Worke
         held_out[view] = HeldOut(
             scored.rows.keys, scored.rows.y, blended.logits, scored.out_of_scope, calibrated.predicted_without_retrieval
         )
-    return Model(
+    model = Model(
         recipe=recipe,
         normaliser=split.texts.normaliser,
         classes=data.classes,
@@ -178,11 +178,17 @@ def _fit(recipe: Recipe, data: TrainingData, class_mix: ClassMix, workers: Worke
             seed=data.seed,
             data={**data.record, "medical": _is_medical(recipe, data)},
             priors=PriorsRecord(kind=class_mix.kind, shares=class_mix.shares.tolist()),
-            validation={view: calibrated.scores for view, calibrated in calibrations.items()},
+            validation={},
             history=fitted.history,
         ),
         vector_source=data.vector_source,
     )
+    # The rules may name classes without rows, which the model does not have yet.
+    screen = replace(model.screen, classes=data.all_classes)
+    for view, scored in fitted.held_out.items():
+        decisions = screen.of_automatic(calibrations[view].decisions, split.typed.take(scored.rows.positions))
+        model.training["validation"][view] = summarise(scored.targets, decisions, class_mix)
+    return model
 
 
 def _is_medical(recipe: Recipe, data: TrainingData) -> bool:

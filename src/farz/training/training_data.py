@@ -131,11 +131,11 @@ def usable_examples(examples: Examples) -> tuple[Examples, SkippedRows]:
         log.info(message, corrected.n_changed, corrected.n_repeated)
     if corrected.n_reused_ids:
         log.info(
-            "%d rows have the id of an earlier row and another text, so they correct nothing.", corrected.n_reused_ids
+            "Rows with the id of an earlier row and another text, which correct nothing: %d.", corrected.n_reused_ids
         )
     usable, skipped = corrected.examples.usable()
     if any(skipped.values()) and not any(account.rows_skipped for account in examples.accounts):  # or else it is said
-        log.info("%s: skipped %d rows without text and %d without a label.", examples.source, *skipped.values())
+        log.info("%s: rows skipped without text: %d; without a label: %d.", examples.source, *skipped.values())
     return usable, skipped
 
 
@@ -166,7 +166,7 @@ def _unseen(dev: Examples, training: Labelled) -> Labelled:
             f"Every row of {dev.source} is in the training file or has a class that is not. Give --dev other rows."
         )
     if is_left_out.any():
-        message = "%s: left out %d rows that the training file has and %d of classes that it lacks."
+        message = "%s: rows left out because the training file has them: %d; because it lacks their class: %d."
         log.info(message, dev.source, is_seen.sum(), has_unknown_class.sum())
     return Labelled(dev, training.classes, targets).where(~is_left_out)
 
@@ -175,7 +175,7 @@ def _has_enough_answers(tables: list[Texts]) -> bool:
     n_answers, n_rows = sum(int(texts.has_answer.sum()) for texts in tables), sum(map(len, tables))
     enough = n_answers >= min(MIN_CALIBRATION_ROWS, n_rows / 2)
     if n_answers and not enough:
-        log.info("Only %d rows have an answer, too few to learn from: this model reads questions alone.", n_answers)
+        log.info("Too few rows have an answer to learn from (%d), so this model reads questions alone.", n_answers)
     return enough
 
 

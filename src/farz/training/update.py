@@ -121,14 +121,14 @@ def _is_new(labelled: Labelled, cases: Cases) -> Array:
     labels = [set(labelled.classes.positions(example_labels).tolist()) for example_labels in labelled.examples.labels]
     last_rows = last_index_of(keys, keys)
     if n_conflicts := sum(labels[row] != labels[last] for row, last in enumerate(last_rows.tolist())):
-        log.warning("%d rows are repeated further down with another label. The last label counts.", n_conflicts)
+        log.warning("Rows that come again with another label, of which the last counts: %d.", n_conflicts)
 
     labels_in_model = defaultdict(set)
     for case in np.flatnonzero(np.isin(cases.keys, keys)):
         labels_in_model[cases.keys[case]].add(int(cases.y[case]))
     is_known = np.array([labels_in_model[key] == row_labels for key, row_labels in zip(keys, labels, strict=True)])
     if is_known.any():
-        log.info("%d rows are already in the model with the same label.", is_known.sum())
+        log.info("Rows that are already in the model with the same label: %d.", is_known.sum())
     return ~is_known & (last_rows == np.arange(len(keys)))
 
 
@@ -193,7 +193,7 @@ def _unlearned_branches(model: Model, case_numbers: Array, texts: Texts) -> list
     """Without this, a row that is added, removed and added again would count twice."""
     rows = index_of(model.cases.keys[case_numbers], texts.keys)
     if n_kept := int((rows < 0).sum()):
-        log.warning("%d added cases stay in the class profiles, since their whole text was not given.", n_kept)
+        log.warning("Added cases that stay in the class profiles, since their whole text was not given: %d.", n_kept)
     case_numbers, texts = case_numbers[rows >= 0], texts.take(rows[rows >= 0])
     if not len(texts):
         return model.ensemble.branches

@@ -63,12 +63,13 @@ function draw() {
 
 function highlighted(text, weighted) {
   const letters = Array.from(text);  // the service counts code points
-  const top = Math.max(0, ...weighted.slice(0, 1).map(word => word.weight));
+  const top = weighted.reduce((largest, word) => Math.max(largest, Math.abs(word.weight)), 0);
   const pieces = [];
   let done = 0;
-  for (const word of weighted.filter(word => word.weight > top / 10).sort((a, b) => a.start - b.start)) {
-    const mark = make("mark", word.word);
-    mark.style.background = `rgba(29, 111, 165, ${0.12 + 0.38 * word.weight / top})`;
+  for (const word of weighted.filter(word => Math.abs(word.weight) > top / 10).sort((a, b) => a.start - b.start)) {
+    const side = word.weight > 0 ? "for" : "against";
+    const mark = make("mark", word.word, {className: side, title: say(`${side}Label`)});
+    mark.style.setProperty("--strength", 0.12 + 0.38 * Math.abs(word.weight) / top);
     pieces.push(letters.slice(done, word.start).join(""), mark);
     done = word.end;
   }

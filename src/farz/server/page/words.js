@@ -23,6 +23,8 @@ export const words = {
   empty: ["لا توجد كلمات في النص.", "The text has no words."],
   candidates: ["تخصصات أخرى محتملة", "Other candidates"],
   words: ["الكلمات المؤثرة", "The words that mattered"],
+  forLabel: ["تؤيد هذا التخصص", "speaks for this class"],
+  againstLabel: ["تعارضه", "speaks against it"],
   concepts: ["المفاهيم الطبية في السؤال", "Medical concepts in the question"],
   denied: ["منفي", "denied"],
   cases: ["حالات مشابهة", "Similar cases"],
