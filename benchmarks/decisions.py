@@ -1,4 +1,4 @@
-"""Confidence, review, candidates, strange texts, explanations, `add` and wrong labels, for the default recipe."""
+"""Confidence, review, candidates, strange texts, `add` and wrong labels, for the default recipe."""
 
 import time
 from collections.abc import Iterator
@@ -51,29 +51,6 @@ def strange(data: Path, models: dict[str, farz.Model]) -> Iterator[Row]:
         ]
 
 
-def faithfulness(data: Path, models: dict[str, farz.Model]) -> Iterator[Row]:
-    """The mean probability of the label with all the words, without the top two, and without two at random."""
-    draws = np.random.default_rng(0)
-    for name, model in models.items():
-        shares = []
-        for text in load_examples(data / name / "test.csv").texts.questions[:100]:
-            found = farz.explain(model, text)
-            words, variants = list(dict.fromkeys(word["word"] for word in found["words"])), [text]
-            for gone in (words[:2], draws.permutation(words)[:2]):
-                cut = {
-                    at for word in found["words"] if word["word"] in gone for at in range(word["start"], word["end"])
-                }
-                variants.append("".join(" " if at in cut else letter for at, letter in enumerate(text)))
-            if words:
-                shares.append(
-                    [
-                        (one.probabilities or {}).get(found["label"], 0)
-                        for one in model.predict(variants, probabilities=True)
-                    ]
-                )
-        yield [name, *map(float, np.mean(shares, axis=0))]
-
-
 def adding(data: Path) -> Iterator[Row]:
     """Five classes at random are left out of training, then added from ten rows each. The mean of three draws."""
     for name in SETS:
@@ -118,7 +95,6 @@ if __name__ == "__main__":
     figures = ["automatic", "right", "coverage"]
     table(["set", "ECE", *figures, "candidates", *(f"tail: {name}" for name in figures)], review(data, models))
     table(["model", "medical", "banking", "Urdu", "English", "gibberish"], strange(data, models))
-    table(["set", "all words", "top two out", "two at random out"], faithfulness(data, models))
     table(
         ["set", "new classes, added", "retrained", "ratio", "all classes, added", "retrained", "seconds"], adding(data)
     )

@@ -50,10 +50,12 @@ def find_all(
     shown = scored if quoting else anonymised(scored, model)
     audited, scores = shown.with_words(), score_decisions(shown.labelled, shown.decisions, model.sizes)
     texts = audited.examples.texts
-    bare = score_rows(model, examples, True) if (texts.has_answer & texts.has_question).any() else None
+    has_answers = (texts.has_answer & texts.has_question).any()
+    bare = score_rows(model, examples, question_only=True, labels_only=True) if has_answers else None
     against = None
     if other is not None:
-        against = compare_with(model, scored, other, score_rows(other, examples, question_only), shown.classes)
+        theirs = score_rows(other, examples, question_only, labels_only=True)
+        against = compare_with(model, scored, other, theirs, shown.classes)
     weak_classes = [score for score in scores.per_class if score.f1 is not None and score.f1 < WEAK_F1]
     findings = Findings(
         model=AuditedModel.of(model),

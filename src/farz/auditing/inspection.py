@@ -22,6 +22,8 @@ _MAP_NEIGHBOURS = 15
 _SHORT_EXAMPLE_WORDS, _EXAMPLE_CHARACTERS = 90, 2000
 """Short texts are preferred as examples, and a long one is cut, so that it can be read at a glance."""
 _EXAMPLES_OF_EACH_KIND = 3
+_FAINTEST_MARK = 0.1
+"""A word with less than this share of the largest weight is not marked, since sampling could have set its sign."""
 
 
 def quote(texts: Texts, row: int, max_length: int | None = 300) -> str:
@@ -60,7 +62,8 @@ def _saliency(model: Model, row: Texts, target: int) -> Saliency:
     largest = max((abs(word.weight) for word in words), default=0) or 1
     pieces, done = [], 0
     for word in words:
-        pieces += [(text[done : word.start], 0.0), (word.word, round(word.weight / largest, 2))]
+        share = round(word.weight / largest, 2)
+        pieces += [(text[done : word.start], 0.0), (word.word, share if abs(share) >= _FAINTEST_MARK else 0.0)]
         done = word.end
     pieces.append((text[done:], 0.0))
     return Saliency(model.classes.title(target), [piece for piece in pieces if piece[0]])

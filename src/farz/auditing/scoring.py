@@ -81,7 +81,8 @@ class AuditedRows:
         return self.where(self.decisions.predicted != NO_CLASS)
 
 
-def score_rows(model: Model, examples: Examples, question_only: bool) -> AuditedRows:
+def score_rows(model: Model, examples: Examples, question_only: bool, labels_only: bool = False) -> AuditedRows:
+    """With `labels_only`, the file is not checked for changed traffic, which moves no label and logs a warning."""
     labelled = Labelled.for_scoring(examples, model.classes)
     typed = labelled.examples.texts.without_answers() if question_only else labelled.examples.texts
     whole, texts = model.inputs(labelled.examples.texts), model.inputs(typed)
@@ -125,7 +126,7 @@ def score_rows(model: Model, examples: Examples, question_only: bool) -> Audited
         }
         notes = [f"Left out: {counted(count, 'row')} {why}." for why, count in left_out.items() if count]
     else:
-        is_scored, decisions = np.ones(n_rows, bool), model.traffic().review(decisions)
+        is_scored, decisions = np.ones(n_rows, bool), decisions if labels_only else model.traffic().review(decisions)
         notes = notes_on_rows(model, texts, n_without_label=len(examples) - n_rows)
     n_scored, n_held_out = int(is_scored.sum()), int(is_held_out.sum())
     return AuditedRows(
