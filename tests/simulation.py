@@ -9,6 +9,7 @@ SIZES = {
     "22 classes": [225, 180, 150, 120, 100, 90, 80, 70, 60, 50, 40, 30, 25, 20, 15, 10, 5, 4, 3, 2, 1, 1],
     "82 classes": np.maximum(300 / np.arange(1, 83) ** 1.2, 1).round().astype(int).tolist(),
     "20 tiny classes": [1, 2, 3, 4, 5] * 4,
+    "2 classes and 30 of one row": [200, 100] + [1] * 30,
 }
 RECALLS = [(0.1, 0.6), (0.4, 0.75), (0.7, 0.85), (0.95, 0.97)]
 """The usual recall of the classes of up to five rows, and of the others."""

@@ -217,6 +217,42 @@ def test_erased_rows_are_not_scored_as_new():
         farz.audit(farz.remove(model, frame.head(150)), frame.head(150), against=model, no_text=True)
 
 
+def test_a_lead_that_may_come_from_erased_rows_is_no_verdict():
+    frame = consultations([80] * 3, clarity=0.15).sample(fraction=1, shuffle=True, seed=0)
+    erased, stranger = farz.remove(farz.train(frame), frame.head(150)), farz.train(frame.tail(90))
+    for one, other in ((erased, stranger), (stranger, erased)):
+        audit = farz.audit(one, frame.head(150), against=other, no_text=True)
+        assert audit.against.is_significant and audit.summary[0].startswith("There is no verdict")
+    assert farz.audit(erased, frame, no_text=True).coverage.unseen == 0
+
+
+def test_new_rows_among_the_training_rows_are_counted(plain_model):
+    audit = farz.audit(plain_model, read_csv(TRAIN) + read_csv(TEST), no_text=True)
+    assert f"{len(read_csv(TEST))} new rows among its training rows" in audit.notes[-1]
+
+
+def test_no_text_hides_a_sentence_in_two_label_cells_or_beside_a_number():
+    private, rows = "اسمي عمر وعندي ايدز", read_csv(TRAIN)[:90]
+    twice = [row | {"category": private} for row in rows[:2]] + rows[2:]
+    numbers = {name: number for number, name in enumerate(sorted({row["category"] for row in rows}))}
+    numbered = [{"text": row["text"], "label": numbers[row["category"]], "category": None} for row in rows]
+    numbered[0]["category"] = private
+    for table in (twice, numbered):
+        model = farz.train(table)
+        assert private in json.dumps(farz.audit(model, table), ensure_ascii=False)
+        assert private not in json.dumps(farz.audit(model, table, no_text=True), ensure_ascii=False)
+
+
+def test_no_output_replaces_a_table_or_another_output(plain_model, tmp_path):
+    table = write_csv(tmp_path / "mine.csv", ["note"], [["keep"]])
+    farz.audit(plain_model, TEST, suspects=tmp_path / "s.json", no_text=True)
+    for path in (table, tmp_path / "s.json"):
+        with pytest.raises(farz.FarzError, match="someone's edits"):
+            farz.audit(plain_model, TEST, findings=path, no_text=True)
+    for _ in range(2):
+        farz.audit(plain_model, TEST, findings=table, force=True, no_text=True)
+
+
 def test_two_models_of_one_recipe_are_told_apart(folder, plain_model, tmp_path):
     plain_model.save(tmp_path / "plain")
     audit = farz.audit(folder, TEST, against=tmp_path / "plain", no_text=True)

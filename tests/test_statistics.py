@@ -31,7 +31,7 @@ def test_the_functions_of_the_prediction_path_equal_scipys():
 def test_a_system_does_not_differ_from_itself():
     assert paired_difference(Y, with_errors(0.2, 0), with_errors(0.2, 0)) == {
         "difference": 0,
-        "interval": [0, 0],
+        "interval": [-3 / len(Y), 3 / len(Y)],
         "p_value": 1,
     }
 
@@ -81,15 +81,25 @@ def test_several_tests_are_corrected_for():
     assert among_ten.interval[0] < alone.interval[0]
 
 
-@pytest.mark.parametrize("sizes", ["22 classes", "7 classes", "20 tiny classes"])
-def test_intervals_cover_the_truth_with_tiny_classes(sizes):
+@pytest.mark.parametrize(
+    ("sizes", "recalls"),
+    [("22 classes", None), ("7 classes", None), ("20 tiny classes", None), ("2 classes and 30 of one row", (0.1, 0.9))],
+)
+def test_intervals_cover_the_truth_with_tiny_classes(sizes, recalls):
     rng, n_covered = np.random.default_rng(0), 0
     for _ in range(150):
-        population = Population.draw(SIZES[sizes], rng)
+        population = Population.draw(SIZES[sizes], rng, recalls)
         y = population.labels(rng)
         low, high = macro_f1_interval(y, population.predictions(y, rng)[None])
         n_covered += low <= population.macro_f1(y) <= high
     assert n_covered >= 0.9 * 150
+
+
+@pytest.mark.parametrize("n_changed", [0, 1, 5])
+def test_a_few_changed_rows_leave_both_directions_open(n_changed):
+    changed = np.r_[Y[:n_changed] + 1, Y[n_changed:]]
+    low, high = paired_difference(Y, Y[None], changed[None]).interval
+    assert low < 0 < high
 
 
 def test_one_right_row_proves_little():

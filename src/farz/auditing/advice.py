@@ -7,7 +7,7 @@ import json
 import textwrap
 from collections.abc import Iterator
 
-from farz.auditing.anonymity import is_hidden
+from farz.auditing.anonymity import QUESTIONS_OF_A_TRUE_CLASS, is_hidden
 from farz.auditing.results import WEAK_F1, Audit, Findings, ProposedChange
 from farz.auditing.slices import TRUNCATED
 from farz.recipes import Recipe, to_toml
@@ -37,7 +37,9 @@ def propose_changes(recipe: Recipe, findings: Findings, other: Recipe | None) ->
 
 def _for_weak_classes(recipe: Recipe, findings: Findings) -> Iterator[ProposedChange]:
     scored = [
-        score for score in findings.scores.per_class if score.rows and score.train_rows and not is_hidden(score.label)
+        score
+        for score in findings.scores.per_class
+        if score.rows and score.train_rows >= QUESTIONS_OF_A_TRUE_CLASS and not is_hidden(score.label)
     ]
     limit = WEAK_F1 if findings.weak_classes else findings.scores.macro_f1 - _FAR_BEHIND
     weak = [score.label for score in sorted(scored, key=lambda score: score.f1 or 0) if (score.f1 or 0) < limit]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from farz.arrays import Array
 from farz.auditing.results import Against, AuditedModel, ClassChange
 from farz.auditing.scoring import AuditedRows
 from farz.data.labels import Classes
@@ -35,8 +36,13 @@ def compare_with(model: Model, ours: AuditedRows, other: Model, theirs: AuditedR
         )
         for at, gap in class_differences(y, first, second, n_classes).items()
     ]
+    gap = paired_difference(y, first[None], second[None])
+    if gap.difference > 0:
+        may_rest_on_erased = _may_rest_on_erased(y, first, second, ours.is_held_out[rows], model.n_erased)
+    else:
+        may_rest_on_erased = _may_rest_on_erased(y, second, first, theirs.is_held_out[other_rows], other.n_erased)
     return Against(
-        **paired_difference(y, first[None], second[None]),
+        **gap,
         rows=len(y),
         macro_f1=float(np.nanmean(f1)),
         other_macro_f1=float(np.nanmean(other_f1)),
@@ -45,4 +51,17 @@ def compare_with(model: Model, ours: AuditedRows, other: Model, theirs: AuditedR
         classes=sorted(changes, key=lambda change: -change.difference),
         recipe=other.recipe.name,
         model=AuditedModel.of(other),
+        may_rest_on_erased=gap.is_significant and may_rest_on_erased,
     )
+
+
+def _may_rest_on_erased(y: Array, better: Array, worse: Array, is_held_out: Array, n_erased: int) -> bool:
+    """Suppose the worst: the erased cases are rows that only the better model got right, in the smallest classes."""
+    wins = np.flatnonzero((better == y) & (worse != y) & ~is_held_out)
+    doubted = wins[np.argsort(np.bincount(y)[y[wins]], kind="stable")[:n_erased]]
+    if not len(doubted):
+        return False
+    humbled = better.copy()
+    humbled[doubted] = worse[doubted]
+    gap = paired_difference(y, humbled[None], worse[None])
+    return not (gap.is_significant and gap.difference > 0)

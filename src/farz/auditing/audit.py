@@ -52,7 +52,7 @@ def audit(
         against: Another model, or its folder, to show what changed from.
         question_only: Whether the answers are cut off first.
         no_text: Whether to leave out every patient's text, and any id or label that could hold some.
-        force: Whether `suspects` and `next_recipe` replace a file that a person may have edited.
+        force: Whether an output replaces a file that a person may have edited.
         columns: The names of the columns, where they are not the usual ones.
         vectors: For a model that was trained with your own vectors: those of these rows, or a function.
     """
@@ -76,13 +76,16 @@ def audit(
         recipe_path = recipe_path or _free_recipe_path(paths["out"], recipe_text, taken=paths.values())
         log.info("Drawing the report.")
         writing.write_text(paths["out"], audit_page(model, result, audited, recipe_path.name))
+        edits.remember(paths["out"], "out")
         log.info("Wrote %s.", paths["out"])
     if recipe_path:
         writing.write_text(recipe_path, recipe_text)
-        edits.remember(recipe_path)
+        edits.remember(recipe_path, "next_recipe")
         log.info("Wrote the next run's recipe to %s.", recipe_path)
     if "findings" in paths:
         writing.write_text(paths["findings"], json.dumps(result, ensure_ascii=False, indent=1))
+        edits.remember(paths["findings"], "findings")
+        log.info("Wrote %s.", paths["findings"])
     if "suspects" in paths:
         _write_suspects(paths["suspects"], result, with_names=any(audited.classes.names))
     return result
@@ -109,8 +112,11 @@ def _check_outputs(paths: dict[str, Path], data: Data, force: bool) -> None:
     for name, path in paths.items():
         if path.name == MANIFEST and path.exists():
             raise FarzError(f"{path} belongs to a model. Write to another name.")
-        if name in ("suspects", "next_recipe") and path.exists() and not force and not edits.is_as_written(path):
-            raise FarzError(f"{path} may hold someone's edits. Write to another name, or pass --force to replace it.")
+        is_for_editing = name == "suspects" or path.suffix.lower() not in (".json", ".html", ".htm")
+        if not force and edits.is_someone_elses(path, name) and (is_for_editing or edits.is_known(path)):
+            raise FarzError(
+                f"{path} may hold someone's edits, or another output. Write to another name, or pass --force."
+            )
     writing.protect_inputs(data if isinstance(data, list) else [data], paths.values())
 
 
@@ -138,4 +144,4 @@ def _write_suspects(path: Path, result: Audit, with_names: bool) -> None:
     if result.quotes_text and path.suffix.lower() == ".xlsx":
         rows = ({**row, "text": row["text"][: writing.EXCEL_CELL]} for row in rows)
     writing.write_table(path, header, ([row[name] for name in header] for row in rows))
-    edits.remember(path)
+    edits.remember(path, "suspects")

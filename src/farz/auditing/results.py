@@ -154,6 +154,8 @@ class Against(PairedDifference):
     classes: list[ClassChange]
     recipe: str
     model: AuditedModel
+    may_rest_on_erased: bool
+    """Whether the better model's lead could come from erased cases, which it learned but cannot recognise."""
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,8 @@ from farz.model.views import rows_by_view
 from farz.wording import counted
 
 _TRAINING_FILE_SHARE = 0.5
-"""A file is taken for the training file if the model learned from more than this share of its questions."""
+"""A file is taken for the training file if the model learned from more than this share of its questions. After an
+erasure, it is also if it has that share of the remaining cases."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,8 @@ def score_rows(model: Model, examples: Examples, question_only: bool, labels_onl
     is_learned, case_keys = _as_cases(whole, texts, model.cases)
     n_rows, n_classes, guard_inputs = len(texts), len(model.classes), model.ensemble.guard_inputs
     has_words = texts.word_counts > 0
-    is_training_file = is_learned.sum() > _TRAINING_FILE_SHARE * has_words.sum()
+    n_recognisable = min(has_words.sum(), len(model.cases)) if model.n_erased else has_words.sum()
+    is_training_file = is_learned.sum() > _TRAINING_FILE_SHARE * n_recognisable
 
     pieces, is_held_out = [], np.zeros(n_rows, bool)
     without_retrieval, out_of_scope = np.full(n_rows, NO_CLASS), np.zeros((n_rows, len(guard_inputs)))
@@ -125,6 +127,11 @@ def score_rows(model: Model, examples: Examples, question_only: bool, labels_onl
             "that may be among those erased from the model": int((has_words & ~is_learned & ~is_scored).sum()),
         }
         notes = [f"Left out: {counted(count, 'row')} {why}." for why, count in left_out.items() if count]
+        if is_held_out.any() and is_predicted.any():
+            notes.append(
+                f"The file has {counted(int(is_predicted.sum()), 'new row')} among its training rows. Only the "
+                "training rows get their held-out scores. `evaluate` scores all alike, which flatters the model."
+            )
     else:
         is_scored, decisions = np.ones(n_rows, bool), decisions if labels_only else model.traffic().review(decisions)
         notes = notes_on_rows(model, texts, n_without_label=len(examples) - n_rows)

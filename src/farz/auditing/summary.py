@@ -24,7 +24,12 @@ def _named(name: object) -> str:
 
 
 def _about_decisions(findings: Findings) -> Iterator[str]:
-    if against := findings.against:
+    if (against := findings.against) and against.may_rest_on_erased:
+        yield (
+            f"There is no verdict against {_named(against.model)}. Macro-F1 differs by {against}, but that could come "
+            "from cases that the leading model learned before they were erased. Train it again without them."
+        )
+    elif against:
         verdict = "better than" if against.difference > 0 else "worse than"
         yield (
             f"This model is {verdict if against.is_significant else 'not clearly different from'} "

@@ -24,5 +24,6 @@ def audit(args: Namespace) -> None:
     )
     # The marks that isolate a name are for a browser. A terminal would show them as gaps.
     say(*(sentence.replace("\u2068", "").replace("\u2069", "") for sentence in result.summary))
-    how = "while they were held out of training" if result.coverage.held_out else "as `evaluate` scores them"
+    n_held_out = result.coverage.held_out
+    how = f"{n_held_out:,} of them while held out of training" if n_held_out else "as `evaluate` scores them"
     say(f"Macro-F1 is {result.scores.macro_f1:.3f} on {counted(result.scores.rows, 'row')}, {how}.", *result.notes)

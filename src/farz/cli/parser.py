@@ -260,7 +260,7 @@ def build() -> ArgumentParser:
     parser.add_argument("--against", type=Path, metavar="OTHER_MODEL", help="show what changed from this model")
     parser.add_argument("--question-only", action="store_true", help="cut the answers off first")
     parser.add_argument("--no-text", action="store_true", help="quote no patient's text")
-    parser.add_argument("--force", action="store_true", help="replace suspects or a recipe that may have been edited")
+    parser.add_argument("--force", action="store_true", help="replace a file that may have been edited")
     _columns(parser)
 
     parser = command("export", "learning", "write the same model with its encoders in ONNX", "model")

@@ -31,19 +31,22 @@ def write_results(comparison: Comparison, folder: Path) -> None:
         texts["report.html"] = _page(comparison)
     else:
         log.info('For an HTML report too, run pip install ".[audit]" and this command again.')
+    # Results that came without their hashes are replaced, or a program would go on reading them.
+    is_unrecorded = (folder / "results.json").exists() and not edits.is_known(folder / "results.json")
+    paths = {name: folder / name if is_unrecorded else _unedited(folder / name) for name in [*texts, "results.csv"]}
     for name, text in texts.items():
-        writing.write_text(path := _unedited(folder / name), text)
-        edits.remember(path)
-    writing.write_table(path := _unedited(folder / "results.csv"), list(rows[0]), [list(row.values()) for row in rows])
-    edits.remember(path)
+        writing.write_text(paths[name], text)
+    writing.write_table(paths["results.csv"], list(rows[0]), [list(row.values()) for row in rows])
+    for path in paths.values():
+        edits.remember(path, "comparison")
     log.info("The tables and each run's probabilities are in %s.", folder)
 
 
 def _unedited(wanted: Path) -> Path:
     numbered = (wanted.with_stem(f"{wanted.stem}-{number}") for number in count(2))
-    path = next(path for path in chain([wanted], numbered) if not edits.was_edited(path))
+    path = next(path for path in chain([wanted], numbered) if not edits.is_someone_elses(path, "comparison"))
     if path != wanted:
-        log.warning("%s was edited, and stays as it is. The new results are in %s.", wanted, path.name)
+        log.warning("%s was edited or is another output, so it stays. The new results are in %s.", wanted, path.name)
     return path
 
 

@@ -1,9 +1,9 @@
 """The main table of a comparison for a paper. It needs the package booktabs."""
 
 import re
+from collections.abc import Iterable
 
-from farz.comparison.results import Comparison, RecipeResult
-from farz.metrics.scores import BANDS
+from farz.comparison.results import METHOD, Comparison, RecipeResult
 
 _ESCAPES = {
     "\\": r"\textbackslash{}",
@@ -17,12 +17,13 @@ _SPECIAL = re.compile(r"[\\~^<>|&%$#_{}\[\]]")
 
 
 def latex_table(comparison: Comparison) -> str:
-    has_seeds = len(comparison.seeds) > 1
-    header = ["Recipe", "Macro-F1", r"95\% interval", *(["SD"] * has_seeds), *map(str.capitalize, BANDS)]
-    rows = [_cells(result, has_seeds) for result in comparison.results]
+    columns = comparison.score_columns
+    header = ["Recipe", "Macro-F1", r"95\% interval", *(title[0].upper() + title[1:] for title in columns)]
+    rows = [_cells(result, columns.values()) for result in comparison.results]
     caption = [
         comparison.description,
         "A dagger marks a recipe that is significantly below the first.",
+        METHOD,
         *comparison.notes,
     ]
     return "\n".join(
@@ -43,14 +44,13 @@ def latex_table(comparison: Comparison) -> str:
     )
 
 
-def _cells(result: RecipeResult, has_seeds: bool) -> list[str]:
+def _cells(result: RecipeResult, keys: Iterable[str]) -> list[str]:
     is_below = result.against_best is not None and result.against_best.is_significant
-    others = [*([result.seed_deviation] * has_seeds), result.head, result.medium, result.tail]
     return [
         _escaped(result.recipe),
         f"{result.macro_f1:.3f}" + r"$^\dagger$" * is_below,
         "{:.3f}--{:.3f}".format(*result.interval),
-        *("--" if value is None else f"{value:.3f}" for value in others),
+        *("--" if result[key] is None else f"{result[key]:.3f}" for key in keys),
     ]
 
 

@@ -83,6 +83,8 @@ class Comparison(Tabular, Record):
         seeds = f"Scores are means over the seeds {listed}, and the intervals and tests cover their spread."
         if len(self.seeds) == 1:
             seeds = f"The one seed is {listed}, so the intervals and tests do not cover the choice of seed."
+        elif len(self.seeds) == 2:
+            seeds += " Two seeds say so little about it that the intervals can be very wide; three are enough."
         return (
             f"Trained on {counted(self.train_rows, 'row')} of {self.train_source}, and scored on "
             f"{counted(self.test_rows, 'row')} {test}. {seeds}"
@@ -145,7 +147,9 @@ class Comparison(Tabular, Record):
             + super()._repr_html_()
         )
 
-    def _main_table(self) -> Table:
+    @property
+    def score_columns(self) -> dict[str, str]:
+        """The scores that follow macro-F1 in a table: each one's title, and its field."""
         score_columns = {"head": "head", "medium": "medium", "tail": "tail"}
         if len(self.seeds) > 1:
             score_columns = {"SD of seeds": "seed_deviation"} | score_columns
@@ -153,18 +157,21 @@ class Comparison(Tabular, Record):
             score_columns = {"on new rows": "without_overlap"} | score_columns
         if any(result.question_only is not None for result in self.results):
             score_columns["bare questions"] = "question_only"
+        return score_columns
+
+    def _main_table(self) -> Table:
         rows = [
             [
                 result.recipe,
                 "{:.3f} ({:.3f} to {:.3f})".format(result.macro_f1, *result.interval),
                 _gap(result.against_best),
-                *(_number(result[key]) for key in score_columns.values()),
+                *(_number(result[key]) for key in self.score_columns.values()),
                 _number(result.seconds, 0),
                 _number(result.bytes and result.bytes / 1e6, 0),
             ]
             for result in self.results
         ]
-        header = ["recipe", "macro-F1", "against the best", *score_columns, "seconds", "MB"]
+        header = ["recipe", "macro-F1", "against the best", *self.score_columns, "seconds", "MB"]
         return Table(f"Macro-F1 on {counted(self.test_rows, 'test row')}, with 95% intervals", header, rows)
 
 

@@ -189,7 +189,8 @@ def outside_run(trial: Trial, label_of_id: Mapping[str, str | None], source: str
         raise DataError(f"The test rows repeat an id, so {source} cannot be joined to them. Make the ids unique.")
     if missing := [id for id in ids if id not in label_of_id]:
         raise DataError(
-            f"{source} has no prediction for {len(missing)} test rows, such as id {missing[0]}. It needs one for each."
+            f"{source} has no prediction for {len(missing)} test rows, such as id {missing[0]}. It needs a column "
+            "of ids, and a row for each, whose label may be blank."
         )
     predicted = np.array([-1 if label_of_id[id] is None else classes.find_any_spelling(label_of_id[id]) for id in ids])
     if predicted.max() < 0:

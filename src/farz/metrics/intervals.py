@@ -14,9 +14,9 @@ _DRAWS = 1000
 _Z = 1.959964
 _PRIOR_ROWS = 10
 """How many rows' worth of evidence say that a class is found as often as the others of about its size."""
-_TAILS = (0.0125, 0.9875)
-"""Nominally 97.5%. Simulations on long-tailed labels need that much to keep 90% where most classes are tiny."""
+_TAILS = (0.025, 0.975)
 _SIZE_BINS_PER_DOUBLING = 4
+_TINY = 1e-9
 
 
 def share_interval(hits: float, rows: float) -> list[float]:
@@ -42,20 +42,10 @@ def macro_f1_interval(y: Array, runs: Array) -> list[float]:
     hits, n_rows, n_predicted = np.mean([ClassCounts.of(y, predicted, n_classes) for predicted in runs], axis=0)
     hits, n_rows, false_alarms = (values[n_rows > 0] for values in (hits, n_rows, n_predicted - hits))
 
-    usual_recall = _among_like_sized(hits / n_rows, n_rows)
-    shape = (_DRAWS, len(n_rows))
-    recall = rng.beta(hits + _PRIOR_ROWS * usual_recall, n_rows - hits + _PRIOR_ROWS * (1 - usual_recall), shape)
-    # Where the misses go: to each class, or else to no class that is scored.
-    elsewhere = max((n_rows - hits).sum() - false_alarms.sum(), 0)
-    prior_alarms = np.minimum(_among_like_sized(false_alarms, n_rows), 1)
-    destinations = rng.dirichlet(np.r_[false_alarms + prior_alarms, elsewhere + 1e-9], _DRAWS)
-    sizes = rng.gamma(n_rows + 0.5, size=shape) * n_rows.sum() / (n_rows + 0.5).sum()
-    expected_alarms = (n_rows * (1 - recall)).sum(axis=1, keepdims=True) * destinations[:, :-1]
-    true_scores = (2 * sizes * recall / (sizes * (1 + recall) + expected_alarms)).mean(axis=1)
-
-    new_hits = rng.binomial(n_rows.round().astype(int), recall)
-    new_alarms = rng.multinomial((n_rows - new_hits).sum(axis=1).round().astype(int), destinations)[:, :-1]
-    errors = (2 * new_hits / (n_rows + new_hits + new_alarms)).mean(axis=1) - true_scores + seed_noise([by_run], _DRAWS)
+    recall = _plausible_recalls(hits, n_rows, rng)
+    destinations = _plausible_destinations(false_alarms, n_rows, n_misses=(n_rows - hits).sum(), rng=rng)
+    true_scores = _true_macro_f1(recall, destinations, n_rows, rng)
+    errors = _sampled_macro_f1(recall, destinations, n_rows, rng) - true_scores + seed_noise([by_run], _DRAWS)
 
     # The rows cannot tell whether tiny classes are alike, which decides the bias. So it is taken with and without.
     score = by_run.mean()
@@ -64,11 +54,39 @@ def macro_f1_interval(y: Array, runs: Array) -> list[float]:
     return [float(bounds.min()), float(bounds.max())]
 
 
-def _among_like_sized(values: Array, sizes: Array) -> Array:
-    """For each class, the mean over the classes of about its size, and over one more with the value one half."""
+def _plausible_recalls(hits: Array, n_rows: Array, rng: np.random.Generator) -> Array:
+    """Draws by classes. A class leans towards the usual recall at its size, which is itself uncertain."""
+    found, missed = (_sum_among_like_sized(rows, n_rows) + 0.5 for rows in (hits, n_rows - hits))
+    usual = rng.beta(found, missed, (_DRAWS, len(n_rows)))
+    # Sorting makes a draw high or low for all the classes together.
+    usual = rng.permutation(np.sort(usual, axis=0)).clip(_TINY, 1 - _TINY)
+    return rng.beta(hits + _PRIOR_ROWS * usual, n_rows - hits + _PRIOR_ROWS * (1 - usual))
+
+
+def _plausible_destinations(false_alarms: Array, n_rows: Array, n_misses: float, rng: np.random.Generator) -> Array:
+    """For each draw, the share of the misses that goes to each class, and last to no class that is scored."""
+    n_alike = _sum_among_like_sized(np.ones(len(n_rows)), n_rows)
+    usual = np.minimum((_sum_among_like_sized(false_alarms, n_rows) + 0.5) / (n_alike + 1), 1)
+    return rng.dirichlet(np.r_[false_alarms + usual, max(n_misses - false_alarms.sum(), _TINY)], _DRAWS)
+
+
+def _true_macro_f1(recall: Array, destinations: Array, n_rows: Array, rng: np.random.Generator) -> Array:
+    """What each drawn system would score on endless rows, whose class sizes are also drawn."""
+    sizes = rng.gamma(n_rows + 0.5, size=recall.shape) * n_rows.sum() / (n_rows + 0.5).sum()
+    false_alarms = (n_rows * (1 - recall)).sum(axis=1, keepdims=True) * destinations[:, :-1]
+    return (2 * sizes * recall / (sizes * (1 + recall) + false_alarms)).mean(axis=1)
+
+
+def _sampled_macro_f1(recall: Array, destinations: Array, n_rows: Array, rng: np.random.Generator) -> Array:
+    """What each drawn system scores on a new sample of as many rows."""
+    hits = rng.binomial(n_rows.round().astype(int), recall)
+    false_alarms = rng.multinomial((n_rows - hits).sum(axis=1).round().astype(int), destinations)[:, :-1]
+    return (2 * hits / (n_rows + hits + false_alarms)).mean(axis=1)
+
+
+def _sum_among_like_sized(values: Array, sizes: Array) -> Array:
+    """For each class, the sum over all classes, in which one counts less the further its size is from this one's."""
     bins, bin_of_class = np.unique((np.log2(sizes) * _SIZE_BINS_PER_DOUBLING).round(), return_inverse=True)
     log_sizes = bins / _SIZE_BINS_PER_DOUBLING * np.log(2)
     nearness = np.exp(-((log_sizes[:, None] - log_sizes) ** 2) / 2)
-    return ((nearness @ np.bincount(bin_of_class, values) + 0.5) / (nearness @ np.bincount(bin_of_class) + 1))[
-        bin_of_class
-    ]
+    return (nearness @ np.bincount(bin_of_class, values))[bin_of_class]

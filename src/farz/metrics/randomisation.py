@@ -20,9 +20,10 @@ def swapped_differences(y: Array, first: Array, second: Array, n_classes: int, n
     """In chunks of draws by classes: F1 of `first` less that of `second`. The very first draw swaps nothing.
 
     Both are runs by rows, and F1 is the mean over the runs. A row's predictions in all the runs are swapped together.
+    They have as many runs as each other, or one has a single run.
     """
     n_runs = max(len(first), len(second))
-    first, second = (runs[np.arange(n_runs) % len(runs)] for runs in (first, second))
+    first, second = (np.broadcast_to(runs, (n_runs, len(y))) for runs in (first, second))
     differing, n_rows = np.flatnonzero((first != second).any(axis=0)), np.bincount(y, minlength=n_classes)
     hits, given = (
         [_by_class(y, runs, n_classes, only_hits) for runs in (first, second)] for only_hits in (True, False)

@@ -16,6 +16,8 @@ TAIL_UNDER, HEAD_OVER = 50, 100
 BANDS = ("head", "medium", "tail")
 SIGNIFICANCE = 0.05
 _DRAWS, _DRAWS_PER_TEST = 2000, 400
+_UNSEEN_ROWS = 3
+"""The rule of three: what happens in no row of a sample may still happen in three of as many others."""
 """Enough that twenty draws lie beyond the ends of an interval, also after a correction."""
 _DECIMALS = 10
 
@@ -94,19 +96,21 @@ def paired_difference(
     difference, by_chance = by_chance[0], np.tile(by_chance, math.ceil(n_draws / len(by_chance)))
     by_seed = [np.array([class_f1(y, run, len(among))[is_scored].mean() for run in runs]) for runs in (first, second)]
     by_chance[1:] += seed_noise(by_seed, len(by_chance) - 1)
-    return _tested(difference, by_chance, n_comparisons)
+    return _tested(difference, by_chance, int(is_scored[y].sum()), n_comparisons)
 
 
 def class_differences(y: Array, first: Array, second: Array, n_classes: int) -> dict[int, PairedDifference]:
     """The same for each class that has rows, between two single runs, and with no correction."""
     by_chance = np.concatenate(list(swapped_differences(y, first[None], second[None], n_classes, _DRAWS)))
-    return {at: _tested(by_chance[0, at], by_chance[:, at], 1) for at in np.unique(y).tolist()}
+    return {at: _tested(by_chance[0, at], by_chance[:, at], int((y == at).sum())) for at in np.unique(y).tolist()}
 
 
-def _tested(difference: float, by_chance: Array, n_comparisons: int) -> PairedDifference:
+def _tested(difference: float, by_chance: Array, n_rows: int, n_comparisons: int = 1) -> PairedDifference:
     """Rounding keeps equal differences equal. The interval is as wide as the differences that chance gives."""
     difference, sizes = float(np.round(difference, _DECIMALS)) + 0.0, np.sort(np.abs(by_chance).round(_DECIMALS))[::-1]
     margin = float(sizes[math.ceil(round(SIGNIFICANCE / n_comparisons * len(sizes), _DECIMALS)) - 1])
+    if margin == sizes[0]:  # too few rows differ to show what chance can give
+        margin += _UNSEEN_ROWS / max(n_rows, 1)
     p_value = min(float((sizes >= abs(difference)).mean()) * n_comparisons, 1.0)
     return PairedDifference(difference, [max(difference - margin, -1.0), min(difference + margin, 1.0)], p_value)
 

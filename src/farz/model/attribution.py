@@ -37,7 +37,8 @@ class WordWeight(Record):
     start: int
     end: int
     weight: float
-    """The word's share of the label's probability. It is negative for a word that speaks against the label."""
+    """The word's share of the label's probability. It is negative for a word that speaks against the label.
+    A word that is repeated has its whole share at each of its places."""
 
 
 def word_weights(model: Model, row: Texts, target: int, typed: str) -> list[WordWeight]:
