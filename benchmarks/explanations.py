@@ -12,7 +12,7 @@ from farz.data.loading import load_examples
 from farz.data.texts import Texts
 from farz.model.attribution import WordWeight
 
-TOP, ROWS = 3, 300
+TOP = 3
 
 
 def without(text: str, words: Sequence[WordWeight]) -> str:
@@ -53,13 +53,13 @@ def rows(model: farz.Model, questions: list[str]) -> Iterator[list[object]]:
             results.setdefault(name, []).append(figures)
     for name, figures in results.items():
         whole, removed, kept, inverted = np.mean(figures, axis=0)
-        yield [name, float(whole), float(removed), f"{kept:.0%}", None if np.isnan(inverted) else f"{inverted:.0%}"]
+        yield [name, float(whole), float(removed), f"{kept:.1%}", None if np.isnan(inverted) else f"{inverted:.0%}"]
 
 
 if __name__ == "__main__":
     folder = parser(__doc__).parse_args().data / "triage"
     trained, texts = farz.train(folder / "train.csv"), load_examples(folder / "test.csv").texts
-    asked = texts.take(np.flatnonzero(texts.has_question)[:ROWS]).questions
+    asked = texts.take(np.flatnonzero(texts.has_question)).questions
     header = ["top words by", "label's probability", "without them", "they alone keep the label", "inverted"]
     table(header, rows(trained, asked))
     started = time.monotonic()
