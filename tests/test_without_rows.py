@@ -183,4 +183,4 @@ def test_suggest_writes_only_open_rows_in_a_file_that_add_takes(cli, folder, tmp
     assert (row["id"], row["text"], row["label"]) == ("d", "أذني تطن", "")
     write_csv(out, list(row), [(row | {"label": "عظام"}).values()])
     cli("suggest", folder, pool, "--out", out, fails="may hold someone's labels")
-    assert "Added 1 cases" in cli("add", folder, out, "--out", tmp_path / "m").out
+    assert "Added 1 case and" in cli("add", folder, out, "--out", tmp_path / "m").out

@@ -130,12 +130,13 @@ def _free_recipe_path(report: Path, recipe_text: str, taken: Collection[Path]) -
 
 
 def _write_suspects(path: Path, result: Audit, with_names: bool) -> None:
-    header = ["id", "row", "label", "suggested"]
+    header = ["id", "label", "suggested"]
     if with_names:
         header += ["name", "suggested_name"]
     header += ["label_probability", "suggested_probability"]
     if result.quotes_text:
         header.append("text")
+    header.append("row")
     # `relabel` takes the column `label` for the truth, so it has all of a row's labels.
     rows: Iterable[Mapping[str, Any]] = (
         {**suspect, "label": [suspect.label, *suspect.other_labels]} if suspect.other_labels else suspect

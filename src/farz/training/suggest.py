@@ -23,6 +23,7 @@ from farz.errors import DataError
 from farz.model.model import Model
 from farz.results import Record, Table, Tabular
 from farz.settings import PositiveInt, validate
+from farz.wording import counted
 
 log = logging.getLogger(__name__)
 FIELDS = ("id", "text", "label", "predicted", "candidates")
@@ -79,9 +80,9 @@ def suggest(
     if not len(pool):
         raise DataError(f"{given.source} has no question that the model has not learned from. Give it new ones.")
     if len(pool) < len(given):
-        log.info("Passed over %d rows that are empty, repeated, labelled or in the model.", len(given) - len(pool))
+        log.info("Passed over %s: empty, repeated, labelled or in the model.", counted(len(given) - len(pool), "row"))
     if len(pool) < n_wanted:
-        log.info("There are only %d rows to pick from.", len(pool))
+        log.info("Only %s can be picked.", counted(len(pool), "row"))
 
     probabilities = model.classify_texts(pool.texts).probabilities
     second, first = np.sort(probabilities, axis=1)[:, -2:].T
