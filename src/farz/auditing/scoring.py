@@ -7,6 +7,7 @@ import numpy as np
 
 from farz.arrays import Array, index_of
 from farz.auditing.results import RowCounts
+from farz.data.account import WITHOUT_LABEL
 from farz.data.examples import Examples
 from farz.data.labels import Classes
 from farz.data.targets import Labelled
@@ -121,7 +122,7 @@ def score_rows(model: Model, examples: Examples, question_only: bool, labels_onl
     if is_training_file:
         is_scored = is_held_out | is_predicted
         left_out = {
-            "without a label": len(examples) - n_rows,
+            WITHOUT_LABEL: len(examples) - n_rows,
             "without words, as in training": int((~has_words).sum()),
             "that the model learned from and never held out": int((is_learned & ~is_held_out & has_words).sum()),
             "that may be among those erased from the model": int((has_words & ~is_learned & ~is_scored).sum()),

@@ -12,6 +12,7 @@ from farz.results import Record
 from farz.wording import counted
 
 log = logging.getLogger(__name__)
+WITHOUT_TEXT, WITHOUT_LABEL = "without text", "without a label"
 _LISTED_NAMES = 12
 _ROLE_TITLES = {"name": "name of the label", "status": "a status and no answer"}
 
@@ -92,4 +93,4 @@ def _listed(names: list[str]) -> str:
 
 def tell_side_table(table: Table, n_rows: int, roles: Mapping[str, list[int]], n_skipped: int = 0) -> None:
     """For a table of classes, shares or predictions, whose rows are skipped only for lack of a label."""
-    Account.of(table, dict(roles), n_rows, {"without a label": n_skipped}).tell()
+    Account.of(table, dict(roles), n_rows, {WITHOUT_LABEL: n_skipped}).tell()

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from farz.text.folding import fold
+from farz.text.folding import fold_name
 
 _LONGEST_NAME = 200
 """A longer cell is a patient's text, and not worth normalising as a possible column name."""
@@ -18,9 +18,7 @@ def name_key(name: Any) -> str:
     return _name_key(text) if len(text) < _LONGEST_NAME else ""
 
 
-@lru_cache(maxsize=1024)
-def _name_key(name: str) -> str:
-    return "".join(word.removeprefix("ال") for word in fold(name).split())
+_name_key = lru_cache(maxsize=1024)(fold_name)
 
 
 def _keys(names: str) -> frozenset[str]:

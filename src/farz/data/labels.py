@@ -15,7 +15,7 @@ from farz.arrays import Array
 from farz.data.texts import is_missing
 from farz.errors import DataError, unknown_name
 from farz.text.characters import ARABIC_MARKS, INVISIBLE
-from farz.text.folding import fold, in_normal_form
+from farz.text.folding import fold, fold_name, in_normal_form
 
 Label = str | int
 _INVISIBLE = re.compile(f"[{INVISIBLE}]".replace("\u200b-\u200f", "\u200b\u200e\u200f"))  # joiners spell Persian
@@ -52,8 +52,8 @@ def _tidy(value: str) -> str | None:
 
 def spelling_key(label: Label) -> str:
     """Equal for labels that differ only in case, spacing, punctuation, Arabic spelling or the article."""
-    words = fold(str(label)).split()
-    return "".join(word.removeprefix("ال") for word in words) if any(map(str.isalpha, words)) else str(label)
+    text = str(label)
+    return fold_name(text) if any(map(str.isalpha, fold(text).split())) else text
 
 
 @lru_cache(maxsize=4096)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from farz.data.account import Account
+from farz.data.account import WITHOUT_LABEL, WITHOUT_TEXT, Account
 from farz.data.columns import Columns
 from farz.data.examples import Example, Examples
 from farz.data.in_memory import is_sequence, is_table
@@ -29,7 +29,6 @@ Data = Any
 """A path, a pandas or Polars frame, a Hugging Face dataset, a list of dicts or a list of `Example`."""
 _MAX_ROW_CELLS = 1000
 """A longer pandas Series is a column, and its index is not worth searching for column names."""
-WITHOUT_TEXT, WITHOUT_LABEL = "without text", "without a label"
 
 
 def load_examples(

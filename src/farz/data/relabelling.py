@@ -138,7 +138,8 @@ def _corrections(given: _LabelledTable, corrections: _LabelledTable, classes: Cl
             raise DataError(f"{where} several rows have that id. Make the ids unique, or add the column of texts.")
         # Of the rows that hold the text, it is those that hold the least besides.
         n_words = {row: len(_words(given.rows[row][1], but=given.roles.positions["label"])) for row in fitting}
-        for row in (row for row in fitting if n_words[row] == min(n_words.values())):
+        fewest = min(n_words.values())
+        for row in (row for row in fitting if n_words[row] == fewest):
             old = given.examples.labels[row]
             labels, earlier = _meant_labels(examples, place, old, classes), right_labels.get(row, old)
             if set(labels) != set(old) and set(earlier) not in (set(old), set(labels)):

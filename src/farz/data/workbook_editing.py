@@ -102,7 +102,7 @@ def _with_cells(xml: str, edits: Edits, header_row: int, source: str) -> str:
         number = int(place[1]) if (place := _PLACE.search(row["attributes"])) else number + 1
         if number not in edits:
             return row[0]
-        cells, prefix, style = _cells_by_column(row["cells"] or ""), row["prefix"], ""
+        cells, prefix = _cells_by_column(row["cells"] or ""), row["prefix"]
         for column, value in sorted(edits[number].items()):
             old = cells.get(column, "")
             if _FORMULA.search(old):

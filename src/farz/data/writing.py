@@ -71,16 +71,13 @@ def distinct_names(table: Table, taken: Sequence[str] = ()) -> list[str]:
 
 def copied(table: Table, row: Row) -> Row:
     """A workbook's reader gives 7 as 7.0, and an empty cell as an empty text."""
-    if table.sheet is None:
-        return row
-    return [
-        int(cell)
-        if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63
-        else None
-        if cell == ""
-        else cell
-        for cell in row
-    ]
+    return row if table.sheet is None else list(map(_as_typed, row))
+
+
+def _as_typed(cell: Any) -> Any:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63:
+        return int(cell)
+    return None if cell == "" else cell
 
 
 def flat(value: Any) -> Any:

@@ -44,6 +44,11 @@ def fold(text: str) -> str:
     return _NOT_WORD.sub(" ", _STRETCH.sub(_one_letter, text))
 
 
+def fold_name(name: str) -> str:
+    """`fold`, without spaces and without the Arabic article."""
+    return "".join(word.removeprefix("ال") for word in fold(name).split())
+
+
 def fold_and_part(text: str) -> str:
     """`fold`, with a space wherever an Arabic word is glued to digits or to a Latin one, as in "عمري25سنة"."""
     return _SCRIPT_CHANGE.sub(" ", fold(text))

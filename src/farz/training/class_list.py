@@ -110,9 +110,8 @@ def _rows(data: Data) -> tuple[str, list[str], list[list[Any]]]:
 
     if is_sequence(data) and not is_table(data):
         data = list(data)
-    if isinstance(data, Mapping) and not _ClassListColumns().roles_named_by(
-        list(data)
-    ):  # or else it is a dict of columns
+    # A mapping whose first key is a word for a class is a dict of columns.
+    if isinstance(data, Mapping) and not _ClassListColumns().roles_named_by(list(data)):
         return "classes", [], [[label, *as_cells(cells)] for label, cells in data.items()]
     if isinstance(data, list) and not any(isinstance(item, Mapping) for item in data):
         return "classes", [], [as_cells(item) for item in data]

@@ -157,8 +157,12 @@ class _Parser:
 
     def _has_swallowed_rows(self, row: Cells, lines: list[str], number: int) -> bool:
         """Whether a record's lines are each a row. Where they only could be, its number is noted."""
-        pieces = [line.rstrip("\r\n").split(self.delimiter) for line in lines if line.strip()]
-        if len(pieces) < 2 or not all(1 < len(cells) <= self.width for cells in pieces):
+        pieces = []
+        for line in filter(str.strip, lines):
+            pieces.append(line.rstrip("\r\n").split(self.delimiter))
+            if not 1 < len(pieces[-1]) <= self.width:  # the usual text ends here, at its first line
+                return False
+        if len(pieces) < 2:
             return False
         are_whole = all(len(cells) == self.width for cells in pieces)
         if are_whole and (self.delimiter == "\t" or len(row) != self.width):

@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from farz.data import limits
-from farz.data.formats.annotations import as_row, column_names
+from farz.data.formats.annotations import Record, as_row, column_names
 from farz.data.formats.text_file import TextFile
 from farz.data.table import Table, empty_file
 from farz.errors import TableError
 
-Record = dict[str, Any]
 _OBJECTS_PER_ROW = 2
 """A document within its limit has no room for more than this in each of the most rows, with any text."""
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
