@@ -23,7 +23,9 @@ def padded_to(values: Array, length: int) -> Array:
 
 def offsets_of(lengths: Array) -> Array:
     """Where each run starts when runs of these lengths are laid end to end, and where the last one ends."""
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
+    return offsets
 
 
 def ranges(starts: Array, lengths: Array) -> Array:

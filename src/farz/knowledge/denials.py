@@ -40,18 +40,18 @@ class _Word:
 def denied_words(words: Words, matches: Matches, roles: Array, language: Language) -> Array:
     """For each entry of `words.ids`, whether it is denied. `roles` has an entry for each concept."""
     denial, is_denied = language.denial, np.zeros(len(words.ids), bool)
-    may_start_a_cue = np.array([_without_and(word, denial) in denial.first_words for word in words.distinct], bool)
+    may_start_a_cue = words.is_among(denial.first_words) | words.is_among_without_and(denial.first_words)
     if not may_start_a_cue.any():
         return is_denied
 
     longest, positions = matches.longest(), np.arange(len(words.ids))
-    word_roles = Role.COMPLAINT * np.array([word in denial.complaints for word in words.distinct])[words.ids]
+    word_roles = Role.COMPLAINT * words.is_among(denial.complaints)
     np.maximum.at(word_roles, longest.positions, roles[longest.concepts, None])
     match_ends = positions + 1
     np.maximum.at(match_ends, longest.positions, longest.ends[:, None])
 
     clauses = clause_numbers(words, language.grammar)
-    starts = np.flatnonzero(may_start_a_cue[words.ids])
+    starts = np.flatnonzero(may_start_a_cue)
     firsts = np.maximum(np.searchsorted(clauses, clauses[starts]), starts - _MAX_WORDS)
     ends = np.minimum(np.searchsorted(clauses, clauses[starts], "right"), starts + _MAX_WORDS)
     for first, start, end in zip(firsts.tolist(), starts.tolist(), ends.tolist(), strict=True):
@@ -78,7 +78,7 @@ def _without_and(word: str, denial: DenialWords) -> str:
 def _cue(before: list[str], clause: list[str], denial: DenialWords) -> tuple[str, ...]:
     """The longest cue that the clause starts with, if it is a negation there."""
     words = (_without_and(clause[0], denial), *clause[1:])
-    cue = next((words[:n] for n in range(len(words), 0, -1) if words[:n] in denial.all_cues), ())
+    cue = next((words[:n] for n in range(denial.longest_cue, 0, -1) if words[:n] in denial.all_cues), ())
     if before and any((word, clause[0]) in denial.look_alikes for word in (before[-1], before[-1].removeprefix("و"))):
         return ()
     if cue in denial.without_cues and any(word.removeprefix("و") in denial.negations for word in before):

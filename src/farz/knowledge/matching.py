@@ -5,14 +5,16 @@ suffixes Arabic attaches to them. Work on strings is done once for each distinct
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from farz.arrays import Array, offsets_of, ranges
 from farz.text.language import Grammar
+from farz.text.remembering import Remembered
 from farz.text.words import Words
 
 NO_WORD = -1
@@ -63,9 +65,8 @@ class Matches:
 
 def clause_numbers(words: Words, grammar: Grammar) -> Array:
     """For each entry of `words.ids`, a number that it shares with the rest of its clause."""
-    is_turn = np.array([word in grammar.turns for word in words.distinct], bool)
-    starts_a_clause = words.after_break | is_turn[words.ids] | (np.diff(words.text_of_each, prepend=-1) != 0)
-    return np.cumsum(starts_a_clause)
+    is_turn = words.is_among(grammar.turns)
+    return np.cumsum(words.after_break | is_turn | words.starts_a_text)
 
 
 @dataclass(frozen=True)
@@ -110,13 +111,21 @@ class ConceptMatcher:
     def _n_words(self) -> Array:
         return (self.wordings != NO_WORD).sum(axis=1)
 
-    def starts_with_and(self, word: str) -> bool:
-        """Whether its first letter is the conjunction, and not its own as in وجع."""
+    @cached_property
+    def _stems_by_word(self) -> Remembered[list[int]]:
+        return Remembered(self._stems_of)
+
+    @cached_property
+    def starts_with_and(self) -> Callable[[str], bool]:
+        """Whether a word's first letter is the conjunction, and not its own as in وجع."""
+        return Remembered(self._starts_with_and).__getitem__
+
+    def _starts_with_and(self, word: str) -> bool:
         if word[0] != "و":
             return False
         if word == "و" or word[1:] in self.grammar.after_and or word[1:] in self.grammar.fillers:
             return True
-        first_letters = {self.stems[stem][0] for stem in self._stems_of(word)}
+        first_letters = {self.stems[stem][0] for stem in self._stems_by_word[word]}
         return first_letters != {"و"}
 
     def _stems_of(self, word: str) -> list[int]:
@@ -159,9 +168,9 @@ class ConceptMatcher:
         return word[1:] if word[:1] in self.grammar.verb_particles and len(word) > _SHORTEST_STEM + 1 else ""
 
     def matches(self, words: Words) -> Matches:
-        stems_by_word = [self._stems_of(word) for word in words.distinct]
+        stems_by_word = list(map(self._stems_by_word.__getitem__, words.distinct))
         n_stems = np.fromiter(map(len, stems_by_word), np.int64, len(stems_by_word))
-        all_stems = np.array([stem for stems in stems_by_word for stem in stems], np.int64)
+        all_stems = np.fromiter(chain.from_iterable(stems_by_word), np.int64)
         stems = all_stems[ranges(offsets_of(n_stems)[words.ids], n_stems[words.ids])]
         positions = np.repeat(np.arange(len(words.ids)), n_stems[words.ids])
         occurrences = _Occurrences(stems, positions, clause_numbers(words, self.grammar))
@@ -170,10 +179,17 @@ class ConceptMatcher:
         n_wordings = np.diff(self._first_wording_of_stem)[stems]
         tried = ranges(self._first_wording_of_stem[stems], n_wordings)
         found = np.repeat(positions, n_wordings)[:, None]
-        n_words = self._n_words
+        # Many have a second stem that none of the texts has. The last entry stands for `NO_WORD`.
+        occurs = np.zeros(len(self.stems) + 1, bool)
+        occurs[all_stems] = occurs[NO_WORD] = True
+        may_match = occurs[self.wordings[tried, 1]]
+        tried, found, n_words = tried[may_match], found[may_match], self._n_words
         for place in range(1, MAX_WORDS):
             wanted, column = self.wordings[tried, place], found[:, 0].copy()
             has_more = np.flatnonzero(wanted != NO_WORD)
+            if not len(has_more):
+                found = np.column_stack([found, column])
+                continue
             column[has_more] = occurrences.nearest(wanted[has_more], found[has_more, 0])
             is_possible = (wanted == NO_WORD) | ((column != NO_WORD) & (column[:, None] != found).all(axis=1))
             tried, found = tried[is_possible], np.column_stack([found, column])[is_possible]

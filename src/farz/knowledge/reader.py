@@ -3,7 +3,7 @@
 import json
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -21,6 +21,7 @@ from farz.text.ages import Age, AgeReader
 from farz.text.arabizi import Transliterator
 from farz.text.language import Language
 from farz.text.normaliser import VERSIONS, Normaliser
+from farz.text.remembering import Remembered
 from farz.text.words import Words
 
 _ARTICLE = re.compile(r"\bال(?=\w\w)")
@@ -99,9 +100,13 @@ class Reader:
     def in_arabic_letters(self, texts: Texts) -> Texts:
         """Only questions are read as Arabizi. The Latin words of a doctor's answer are mostly drugs."""
         questions = list(texts.questions)
-        for row in _questions_with(texts.words, map(self.transliterator.may_be_arabizi, texts.words.distinct)):
+        for row in _questions_with(texts.words, map(self._may_be_arabizi, texts.words.distinct)):
             questions[row] = self.transliterator.to_arabic(questions[row])
         return texts if questions == texts.questions else replace(texts, questions=questions)
+
+    @cached_property
+    def _may_be_arabizi(self) -> Callable[[str], bool]:
+        return Remembered(self.transliterator.may_be_arabizi).__getitem__
 
     def denied(self, words: Words, matches: Matches) -> Array:
         return denied_words(words, matches, self._roles, self.language)
@@ -125,9 +130,8 @@ class Reader:
     def is_about_an_adult(self, read: Texts) -> Array:
         """Whether each question, once it has been read, gives an adult's age and speaks of no child."""
         words, ages, rows = read.words, self._age_reader, np.arange(len(read))
-        of_adults = _questions_with(words, (word in ages.adult_words for word in words.distinct))
-        # An attached letter or the article may come first, as in "وابني".
-        of_children = _questions_with(words, (word.endswith(ages.child_words) for word in words.distinct))
+        of_adults = _questions_with(words, map(ages.adult_words.__contains__, words.distinct))
+        of_children = _questions_with(words, map(ages.names_a_child, words.distinct))
         return np.isin(rows, of_adults) & ~np.isin(rows, of_children)
 
     @cached_property

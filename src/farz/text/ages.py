@@ -1,11 +1,14 @@
 """Find the ages that a text states, and tell them from how long something has lasted."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import accumulate, chain, compress
+from operator import methodcaller
 
 from farz.text.language import AgeWords
+from farz.text.remembering import Remembered
 
 _OLDEST = 110
 _ADULT = 18
@@ -48,22 +51,43 @@ class AgeReader:
         return frozenset(word for word, start in self.lists.groups.items() if start >= _ADULT)
 
     @cached_property
-    def child_words(self) -> tuple[str, ...]:
-        return tuple(self.lists.children.union(self.lists.groups) - self.adult_words)
+    def names_a_child(self) -> Callable[[str], bool]:
+        """An attached letter or the article may come first, as in "وابني"."""
+        child_words = tuple(self.lists.children.union(self.lists.groups) - self.adult_words)
+        return Remembered(methodcaller("endswith", child_words)).__getitem__
 
-    def may_state_an_age(self, word: str) -> bool:
+    @cached_property
+    def may_state_an_age(self) -> Callable[[str], bool]:
         """A text without such a word need not be searched."""
+        return Remembered(self._may_state_an_age).__getitem__
+
+    def _may_state_an_age(self, word: str) -> bool:
         return self._pattern.search(word) is not None
 
     def ages(self, words: list[str]) -> Iterator[Age]:
         text, n_words_before, counted_to = " ".join(words), 0, 0
-        for match in self._pattern.finditer(text):
+        for match in self._matches(text, words):
             n_words_before += text.count(" ", counted_to, match.start())
             start, counted_to = n_words_before, match.start()
             end, years = start + match[0].count(" ") + 1, self._years(match)
             before, after = words[max(start - _WORDS_BEFORE, 0) : start], words[end : end + 1]
             if years <= _OLDEST and self._is_an_age(match, years, before, after):
                 yield Age(start, end, years)
+
+    def _matches(self, text: str, words: list[str]) -> Iterator[re.Match[str]]:
+        """Those of `finditer`. The pattern is slow, so it is tried only where a word may start a match."""
+        starts, matched_to = accumulate((len(word) + 1 for word in words), initial=0), 0
+        for start in compress(starts, map(self._may_start_a_match, words)):
+            if start >= matched_to and (match := self._pattern.match(text, start)):
+                matched_to = match.end()
+                yield match
+
+    @cached_property
+    def _may_start_a_match(self) -> Callable[[str], bool]:
+        lists = self.lists
+        phrases = chain(lists.cues, lists.their_cues, lists.tooth_cues, lists.units, lists.duals, lists.numbers)
+        first_words = _any_of({phrase.split()[0] for phrase in phrases})
+        return Remembered(partial(_starts_with, re.compile(rf"\d|و?(?:{first_words})"))).__getitem__
 
     def _years(self, match: re.Match[str]) -> float:
         lists = self.lists
@@ -107,6 +131,10 @@ class AgeReader:
             if age.years >= _ADULT:
                 edits |= {position: None for position in before if words[position] in self.lists.children}
         return edits
+
+
+def _starts_with(pattern: re.Pattern[str], word: str) -> bool:
+    return pattern.match(word) is not None
 
 
 def _any_of(words: Iterable[str]) -> str:

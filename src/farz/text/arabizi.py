@@ -8,13 +8,14 @@ import heapq
 import math
 import re
 from bisect import bisect_left
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from farz.text.language import Language
 from farz.text.normaliser import Normaliser
+from farz.text.remembering import Remembered
 from farz.text.words import Words
 
 _LATIN_WORD = re.compile(r"(?<![A-Za-zÀ-ÿ0-9\[])[0-9]*[A-Za-zÀ-ÿ](?:[A-Za-zÀ-ÿ0-9]|['’](?=[A-Za-z0-9]))*")
@@ -29,7 +30,6 @@ _ATTACHED = ("", "ال", "و", "ب", "ل", "ف", "وال", "بال", "لل", "ف
 _LONGEST_WORD = 20
 _MAX_STEPS = 300
 """Bounds the search for one word, so that time stays linear in a text's length."""
-_MAX_REMEMBERED = 100_000
 
 # Costs are in nats, as minus the log of a probability.
 _COST_PER_RANK = 1.0
@@ -59,7 +59,6 @@ class Transliterator:
     counts: list[int]
     foreign_words: frozenset[str]
     """Words that are known to be English or French, such as the names of drugs."""
-    _readings: dict[str, _Reading | None] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def of(
@@ -73,10 +72,6 @@ class Transliterator:
         arabic_words = sorted(word for word in known if word.isalpha() and not word.isascii())
         foreign_words = language.foreign_words.union(language.units, (word for word in counts if word.isascii()))
         return cls(language, normaliser, arabic_words, [counts[word] for word in arabic_words], foreign_words)
-
-    def __getstate__(self) -> dict[str, object]:
-        """The remembered words are patients', and stay out of a pickle."""
-        return vars(self) | {"_readings": {}}
 
     def may_be_arabizi(self, folded_word: str) -> bool:
         """A text without such a word need not be searched."""
@@ -145,14 +140,12 @@ class Transliterator:
             return reading.arabic if reading and reading.word_cost <= _USUAL_WORD_COST and len(word) <= 6 else None
         return reading.arabic if reading else self._likeliest_letters(word)
 
+    @cached_property
+    def _readings(self) -> Remembered[_Reading | None]:
+        return Remembered(self._search)
+
     def _reading(self, word: str) -> _Reading | None:
-        try:
-            return self._readings[word]
-        except KeyError:
-            if len(self._readings) > _MAX_REMEMBERED:
-                self._readings.clear()
-            reading = self._readings[word] = self._search(word) if len(word) <= _LONGEST_WORD else None
-            return reading
+        return self._readings[word] if len(word) <= _LONGEST_WORD else None
 
     @cached_property
     def _log_total(self) -> float:

@@ -47,6 +47,10 @@ class DenialWords:
         return self.cues | self.without_cues | self.list_cues
 
     @cached_property
+    def longest_cue(self) -> int:
+        return max(map(len, self.all_cues))
+
+    @cached_property
     def first_words(self) -> frozenset[str]:
         return frozenset(cue[0] for cue in self.all_cues)
 

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count, pairwise
@@ -82,7 +82,29 @@ class Words:
         """For each entry of `ids`, the text that it is in."""
         return np.repeat(np.arange(len(self.lengths)), self.lengths)
 
-    @property
+    @cached_property
+    def starts_a_text(self) -> Array:
+        """For each entry of `ids`."""
+        starts = np.zeros(len(self.ids) + 1, bool)
+        starts[self.offsets] = True
+        return starts[:-1]
+
+    def is_word_that(self, holds: Callable[[str], bool]) -> Array:
+        """For each entry of `ids`. Each distinct word is tested once."""
+        return np.fromiter(map(holds, self.distinct), bool, len(self.distinct))[self.ids]
+
+    def is_among(self, wanted: Collection[str]) -> Array:
+        return self.is_word_that(wanted.__contains__)
+
+    def is_among_without_and(self, wanted: Collection[str]) -> Array:
+        """The same, once any attached "and" is taken off."""
+        return np.fromiter(map(wanted.__contains__, self._without_and), bool, len(self.distinct))[self.ids]
+
+    @cached_property
+    def _without_and(self) -> list[str]:
+        return [word.removeprefix("و") for word in self.distinct]
+
+    @cached_property
     def lengths(self) -> Array:
         return np.diff(self.offsets)
 

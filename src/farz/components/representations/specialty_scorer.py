@@ -5,11 +5,12 @@ text belongs to is told best by it and naive Bayes together.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from farz.arrays import EPSILON, Array, ranges
+from farz.arrays import EPSILON, Array
 from farz.components.base import RepresentationData
 from farz.components.representations.ngrams import Ngrams, NgramSettings
 from farz.components.state import State
@@ -88,19 +89,18 @@ class SpecialtyScorer:
 
     def scores(self, texts: Texts) -> SpecialtyScores:
         vectors = self.ngrams.transform(texts)
-        features, n_specialties = vectors.active_features, len(self.bayes_unseen)
-        n_stored = self.feature_starts[features + 1] - self.feature_starts[features]
-        stored = ranges(self.feature_starts[features], n_stored)
-        cells = np.repeat(np.arange(len(features)), n_stored), self.specialties[stored]
-
-        def weighted_sums(stored_weights: Array) -> Array:
-            weights = np.zeros((len(features), n_specialties), np.float32)
-            weights[cells] = stored_weights[stored]
-            return vectors.active_dot(weights)
-
+        features = vectors.active_features
+        ridge, bayes = (vectors.active_dot(weights[features].toarray()) for weights in self._weight_matrices)
         mass = vectors.active_dot(np.ones((len(features), 1), np.float32))
-        bayes = weighted_sums(self.bayes_weights) + mass * self.bayes_unseen
-        return SpecialtyScores(weighted_sums(self.ridge_weights), bayes)
+        return SpecialtyScores(ridge, bayes + mass * self.bayes_unseen)
+
+    @cached_property
+    def _weight_matrices(self) -> list[sparse.csr_array]:
+        """Features by specialties: the ridge regression's, and then those of naive Bayes."""
+        layout = self.specialties.astype(np.int32), self.feature_starts.astype(np.int32)
+        shape = len(self.feature_starts) - 1, len(self.bayes_unseen)
+        weights = self.ridge_weights, self.bayes_weights
+        return [sparse.csr_array((values.astype(np.float32), *layout), shape) for values in weights]
 
     def state(self) -> State:
         return {

@@ -30,11 +30,9 @@ def has_complaint(signs: Signs) -> Array:
     small_talk = (
         signs.vocabulary.reading.small_talk | reader.language.grammar.fillers | reader.language.denial.negations
     )
-    is_small_talk = signs.layout.is_word_that(
-        lambda word: word.isdecimal() or not small_talk.isdisjoint((word, word[1:]))
-    )
+    is_small_talk = words.is_word_that(lambda word: word.isdecimal() or not small_talk.isdisjoint((word, word[1:])))
     is_a_person = is_in("person") | signs.layout.is_in_an_age
-    is_a_person |= signs.layout.is_word_that(lambda word: word in ages.children or word in ages.people) & ~is_small_talk
+    is_a_person |= (words.is_among(ages.children) | words.is_among(ages.people)) & ~is_small_talk
     is_a_subject = is_in("body part") | (is_in("topic") & ~is_small_talk)
     n_others = count(~(is_small_talk | is_a_person | is_in("body part")))
     enough_others = np.select([count(is_a_subject) > 0, count(is_a_person) > 0], [1, np.inf], 2)

@@ -1,6 +1,5 @@
 """How the words of some texts stand to each other: how far apart, and in which statement."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,20 +27,17 @@ class Layout:
     def rows_of(self, positions: Array) -> Array:
         return self.words.text_of_each[positions] // 2
 
-    def is_word_that(self, holds: Callable[[str], bool]) -> Array:
-        return np.fromiter(map(holds, self.words.distinct), bool, len(self.words.distinct))[self.words.ids]
-
     def follows(self, is_marked: Array) -> Array:
         """Whether each word comes straight after a marked one."""
         return np.roll(is_marked, 1) & self.follows_a_word
 
     @cached_property
     def is_a_negation(self) -> Array:
-        return self.is_word_that(lambda word: word.removeprefix("و") in self.reader.language.denial.negations)
+        return self.words.is_among_without_and(self.reader.language.denial.negations)
 
     @cached_property
     def is_a_filler(self) -> Array:
-        return self.is_word_that(self.reader.language.grammar.fillers.__contains__)
+        return self.words.is_among(self.reader.language.grammar.fillers)
 
     def is_near(self, positions: Array, others: Array, before: int, after: int) -> Array:
         """Whether one of the others stands at most so many words before each position, or so many after it."""
@@ -53,7 +49,7 @@ class Layout:
     def opening(self, positions: Array) -> Array:
         """Those that are the first word of a statement, or the second after "and"."""
         firsts = np.searchsorted(self.statements, self.statements[positions])
-        return positions[positions - firsts <= self.is_word_that("و".__eq__)[firsts]] if len(positions) else positions
+        return positions[positions - firsts <= self.words.is_among({"و"})[firsts]] if len(positions) else positions
 
     @cached_property
     def _places(self) -> Array:
@@ -69,7 +65,7 @@ class Layout:
     @cached_property
     def statements(self) -> Array:
         """Patients seldom punctuate, so "and" ends a statement too: "diabetes for years and my chest hurts"."""
-        return self.clauses + np.cumsum(self.is_word_that(self.reader.matcher.starts_with_and))
+        return self.clauses + np.cumsum(self.words.is_word_that(self.reader.matcher.starts_with_and))
 
     @cached_property
     def clauses(self) -> Array:

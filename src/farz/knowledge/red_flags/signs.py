@@ -75,22 +75,29 @@ class Signs:
         return positions
 
     def is_past(self, positions: Array, is_an_event: bool) -> Array:
-        """Whether each word is told as long ago, as over, or as something that has not happened.
+        """Whether each word is told as long ago, as over, or as something that has not happened."""
+        is_past, is_in_a_story = self._pasts
+        return (is_past | is_in_a_story if is_an_event else is_past)[positions]
+
+    @cached_property
+    def _pasts(self) -> tuple[Array, Array]:
+        """For every word: whether it is past, and whether it would be if it told of an event.
 
         A time is mostly that of something else, as in "he has had diabetes for years and will not wake". So it counts
         only for the words just before it, or for a statement that it opens.
         """
         layout, (not_now, opening, story, now) = self.layout, self._times
+        positions = np.arange(len(self.words.ids))
 
         def shares(parts: Array, others: Array) -> Array:
-            return np.isin(parts[positions], parts[others])
+            return np.isin(parts, parts[others])
 
         is_past = layout.is_near(positions, not_now, 0, _TIME_REACH) & shares(layout.statements, not_now)
         is_past |= layout.is_near(positions, opening, _QUALIFIER_REACH, 0) & shares(layout.statements, opening)
-        if is_an_event:
-            is_in_it = layout.is_near(positions, story, FLAG_REACH, 0) & shares(layout.clauses, story)
-            is_past |= is_in_it & ~layout.is_near(positions, now, FLAG_REACH, FLAG_REACH)
-        return is_past & ~shares(layout.statements, now)
+        is_in_a_story = layout.is_near(positions, story, FLAG_REACH, 0) & shares(layout.clauses, story)
+        is_in_a_story &= ~layout.is_near(positions, now, FLAG_REACH, FLAG_REACH)
+        is_not_now = ~shares(layout.statements, now)
+        return is_past & is_not_now, is_in_a_story & is_not_now
 
     @cached_property
     def _times(self) -> tuple[Array, Array, Array, Array]:
@@ -112,7 +119,7 @@ class Signs:
         )
         follows_a_drug = np.isin(np.arange(len(words.ids)), drugs.ends) & self.layout.follows_a_word
         is_a_reading = (values[words.ids] >= 0) & ~self.layout.is_in_an_age & ~follows_a_drug
-        is_a_reading[:-1] &= ~(self.layout.is_word_that(units.__contains__)[1:] & (np.diff(words.text_of_each) == 0))
+        is_a_reading[:-1] &= ~(words.is_among(units)[1:] & (np.diff(words.text_of_each) == 0))
         return np.flatnonzero(is_a_reading), values[words.ids[is_a_reading]]
 
 

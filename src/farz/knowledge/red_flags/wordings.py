@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -33,7 +34,8 @@ class Wordings:
         matches = self.matches
         keys = np.unique(matches.concepts[:, None].astype(np.int64) << 32 | matches.positions)
         numbers, starts = np.unique(keys >> 32, return_index=True)
-        return dict(zip(numbers.tolist(), np.split(keys & 0xFFFFFFFF, starts[1:]), strict=False))
+        positions, bounds = keys & 0xFFFFFFFF, pairwise([*starts.tolist(), len(keys)])
+        return {number: positions[start:end] for number, (start, end) in zip(numbers.tolist(), bounds, strict=True)}
 
     @cached_property
     def all_matches(self) -> Matches:
@@ -63,9 +65,9 @@ class Wordings:
     def _follows_a_negation(self) -> Array:
         """Of one that is no part of a sign. ما also means "that", so it counts only where it opens a statement."""
         reading, opens_a_statement = self.vocabulary.reading, np.diff(self.layout.statements, prepend=-1) != 0
-        is_a_negation = self.layout.is_word_that(lambda word: word.removeprefix("و") in reading.opening_negations)
+        is_a_negation = self.layout.words.is_among_without_and(reading.opening_negations)
         is_a_negation &= opens_a_statement
-        is_a_negation |= self.layout.is_word_that(lambda word: word.removeprefix("و") in reading.negations)
+        is_a_negation |= self.layout.words.is_among_without_and(reading.negations)
         is_a_negation[self.all_matches.positions] = False
         return self.layout.follows(is_a_negation)
 
@@ -78,8 +80,8 @@ class Wordings:
         look_alikes = look_alikes.where(_is_tight(look_alikes))
         lengths = np.zeros(len(self.layout.words.ids), int)
         np.maximum.at(lengths, look_alikes.positions, np.maximum(look_alikes.n_words, 2)[:, None])
-        layout, is_a_number = self.layout, self.layout.is_word_that(str.isdecimal)
-        is_a_unit = layout.is_word_that(vocabulary.reading.units.__contains__) & layout.follows(is_a_number)
+        layout, is_a_number = self.layout, self.layout.words.is_word_that(str.isdecimal)
+        is_a_unit = layout.words.is_among(vocabulary.reading.units) & layout.follows(is_a_number)
         lengths[is_a_unit | (layout.is_in_an_age & is_a_number)] = MAX_WORDS
         can_be_harmless = ~np.isin(matches.concepts, vocabulary.numbers_of(vocabulary.reading.never_harmless))
         return can_be_harmless & (lengths[matches.positions] > matches.n_words[:, None]).any(axis=1)
