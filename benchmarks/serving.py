@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import secrets
 import socket
 import subprocess
 import time
@@ -10,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.request import urlopen
 
 import numpy as np
 import psutil
@@ -28,7 +30,7 @@ def started(command: list[object]) -> Iterator[tuple[int, psutil.Process]]:
     process = subprocess.Popen([*map(str, command), str(port)], stderr=subprocess.DEVNULL)
     try:
         for _ in range(600):
-            with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/openapi.json"):
                 break
             time.sleep(0.1)
         yield port, psutil.Process(process.pid)
@@ -38,8 +40,12 @@ def started(command: list[object]) -> Iterator[tuple[int, psutil.Process]]:
 
 
 async def load(port: int, texts: list[str], clients: int, requests: int) -> Row:
-    """Requests a second, p50 and p99 in ms, and failures. Each client sends one question and waits for the answer."""
-    bodies = [json.dumps({"texts": [text]}).encode() for text in texts]
+    """Requests a second, p50 and p99 in ms, and failures. Each client sends one question and waits for the answer.
+
+    Every request has an id of its own, so that each is a new case to the queue.
+    """
+    run = secrets.token_hex(4)
+    bodies = [json.dumps({"texts": [texts[n % len(texts)]], "ids": [f"{run}-{n}"]}).encode() for n in range(requests)]
     head = (
         b"POST /v1/predict HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
     )
@@ -48,7 +54,7 @@ async def load(port: int, texts: list[str], clients: int, requests: int) -> Row:
     async def client() -> None:
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
         for number in numbers:
-            body, sent = bodies[number % len(bodies)], time.perf_counter()
+            body, sent = bodies[number], time.perf_counter()
             writer.write(head % len(body) + body)
             answer = await reader.readuntil(b"\r\n\r\n")
             await reader.readexactly(int(re.search(rb"content-length: (\d+)", answer)[1]))
@@ -67,23 +73,22 @@ def rows(data: Path, at: Path, others: list[Path]) -> Iterator[Row]:
     train, texts = data / "triage/train.csv", load_examples(data / "triage/test.csv").texts.questions
     measured(farz("train", train, "--out", at / "fast"))
     measured(peer("train", "tuned-svm", train, at / "svm"))
-    servers = {"tuned SVM wrapper": peer("serve", "tuned-svm", at / "svm")}
-    for name, command in (
-        servers | {path.name: farz("serve", path, "--port") for path in [at / "fast", *others]}
-    ).items():
+    queue = ("--review-db", at / "queue.db")
+    light = {
+        "tuned SVM wrapper": peer("serve", "tuned-svm", at / "svm"),
+        "fast": farz("serve", at / "fast", "--port"),
+        "fast, SQLite queue": farz("serve", at / "fast", *queue, "--port"),
+        "fast, SQLite queue, 2 workers": farz("serve", at / "fast", *queue, "--workers", 2, "--port"),
+    }
+    for name, command in (light | {path.name: farz("serve", path, "--port") for path in others}).items():
         with started(command) as (port, process):
             asyncio.run(load(port, texts, 4, 20))
-            light = name in ("fast", *servers)
-            for clients, requests in [(1, 1000), (32, 3000)] if light else [(1, 100), (32, 320)]:
-                yield [
-                    name,
-                    clients,
-                    requests,
-                    *asyncio.run(load(port, texts, clients, requests)),
-                    process.memory_info().rss >> 20,
-                ]
-            if name == "fast":
-                yield [name, 32, 50_000, *asyncio.run(load(port, texts, 32, 50_000)), process.memory_info().rss >> 20]
+            # In the first run every text is new to the server. The others go through the same texts again.
+            runs = [(32, len(texts)), (32, 5000), (1, 1000)] if name in light else [(32, 320), (1, 100)]
+            for clients, requests in runs + [(32, 50_000)] * (name == "fast, SQLite queue"):
+                figures = asyncio.run(load(port, texts, clients, requests))
+                memory = sum(one.memory_info().rss for one in [process, *process.children()])
+                yield [name, clients, requests, *figures, memory >> 20]
 
 
 if __name__ == "__main__":

@@ -2,17 +2,20 @@ import csv
 import json
 import os
 import shutil
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import openpyxl
 import pytest
 from hypothesis import settings
+from postgres import Postgres, programs
 from synthetic import tiny_bert
 
 import farz
 from farz.cli.main import main
 from farz.components import registry
+from farz.desk.opening import open_store
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -118,18 +121,36 @@ def tiny_encoder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def postgres():
+    if not programs():
+        pytest.skip("PostgreSQL's server is not installed")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store_address(request, tmp_path):
+    """Of an empty store of each kind."""
+    return str(tmp_path / "q.db") if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def store(store_address):
+    with closing(open_store(store_address)) as database:
+        yield database
+
+
+@pytest.fixture(scope="session")
 def page_of():
     """Open an address in headless Chromium. Any console error or outside request fails the test."""
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("Chromium is not on the PATH")
-    from contextlib import contextmanager
-
     from playwright.sync_api import sync_playwright
 
     @contextmanager
     def opened(address, allowed_errors=()):
         with sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=chromium).new_page()
+            page = playwright.chromium.launch(executable_path=chromium).new_context().new_page()
             problems, own = [], (address, "data:", "blob:")
             page.on("console", lambda message: message.type == "error" and problems.append(message.text))
             page.on("pageerror", lambda error: problems.append(str(error)))

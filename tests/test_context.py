@@ -4,13 +4,12 @@ import numpy as np
 import polars as pl
 import pytest
 from conftest import read_csv, write_csv
-from fastapi.testclient import TestClient
+from serving import Client
 from synthetic import consultations
 
 import farz
 from farz.data.loading import load_examples
 from farz.model.context import numbers
-from farz.server.app import create_app
 
 COLUMNS = farz.Columns(text=["title", "body"], context=["age", "sex"])
 
@@ -139,7 +138,7 @@ def test_half_of_the_text_and_an_unknown_context_are_refused(cli, saved, tmp_pat
 
 
 def test_the_api_takes_context(with_context, text_of_c0):
-    client = TestClient(create_app(with_context), base_url="http://localhost")
+    client = Client(with_context)
 
     def post(context):
         return client.post("/v1/predict", json={"texts": [text_of_c0] * 2, "context": context})

@@ -6,6 +6,7 @@ QUESTION = "<img src=x onerror=alert(1)> قطتي عضتني في يدي"
 
 
 def ask(page):
+    page.fill("#question", "")
     page.fill("#question", QUESTION)
     page.press("#question", "Control+Enter")
     expect(page.locator("#words")).to_have_text(QUESTION)
@@ -21,17 +22,21 @@ def test_ask_review_export_add_and_see_the_change(cli, plain_model, tmp_path, pa
         expect(page.locator("#status")).to_contain_text(["عاجل: قد تكون حالة طارئة. يجب أن يراه شخص الآن. عضة أو لدغة"])
         page.click("[data-tab=review]")
         page.fill("#reviewer", "مراجع")
-        expect(page.locator("#item-text")).to_have_text(QUESTION)
         page.press("#reviewer", "Enter")
+        expect(page.locator("#item-text")).to_have_text(QUESTION)
+        assert page.locator("img").count() == 0
         corrected = page.locator("#choices bdi").nth(1).inner_text()
+        expect(page.locator("#choices button").first).to_be_enabled()
         page.keyboard.press("2")
         expect(page.locator("#item")).to_be_hidden()
+        page.click("[data-tab=admin]")
         with page.expect_download() as download:
             page.click("#export")
-        download.value.save_as(tmp_path / "decisions.csv")
-        assert page.locator("img").count() == 0
-    cli("add", folder, tmp_path / "decisions.csv", "--out", tmp_path / "m")
-    with serving(tmp_path / "m") as (address, _), page_of(address) as page:
+        download.value.save_as(tmp_path / "decisions.xlsx")
+        cli("add", folder, tmp_path / "decisions.xlsx", "--out", folder, "--force")
+        page.click("#reload")
+        expect(page.locator("#undo-reload")).to_be_visible()
+        page.click("[data-tab=ask]")
         assert ask(page) == corrected != before
 
 
@@ -48,7 +53,7 @@ def test_sign_in_upload_and_english_on_a_phone(folder, tmp_path, page_of):
         page.click("[data-tab=file]")
         page.set_input_files("#upload", TEST)
         with page.expect_download() as download:
-            page.click("#file-form button")
+            page.click("#classify-file")
         download.value.save_as(tmp_path / "out.csv")
     assert [row["id"] for row in read_csv(tmp_path / "out.csv")] == [row["id"] for row in read_csv(TEST)]
 

@@ -216,7 +216,7 @@ def test_the_tables_agree_with_each_other_and_with_the_page():
     reading = definitions.reading
     read = {*definitions.names_used, *reading.not_now, *reading.supposing, *reading.neutral, "look-alike"}
     assert read_wordings().keys() | definitions.signs.keys() <= read
-    page = (ROOT / "src/farz/server/page/words.js").read_text("utf-8").partition("flagNames")[2]
+    page = (ROOT / "src/farz/server/page/flag-names.js").read_text("utf-8")
     assert re.findall(r'^  "(.+?)":', page, re.MULTILINE) == list(definitions.flags)
 
 

@@ -2,49 +2,32 @@ import asyncio
 import io
 import json
 import socket
-import sqlite3
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import httpx
 import openpyxl
 import pytest
-from conftest import TEST, TOOTHACHE, TRAIN, read_csv
-from serving import serving
+from conftest import TEST, TOOTHACHE, TRAIN, read_csv, workbook
+from serving import STRANGE, Client, serving
 from synthetic import consultations
 
 import farz
 from farz.data.loading import load_examples
-from farz.errors import FarzError
+from farz.desk.opening import open_store
 from farz.model.explanation import CaseTexts
 from farz.model.model import Model
 from farz.server import limits
-from farz.server.app import create_app
-from farz.server.queue import ReviewQueue
-
-STRANGE = "قطتي تموء طوال الليل"
-
-
-class Client:
-    """Calls the application in this process."""
-
-    def __init__(self, model, **options):
-        self.transport = httpx.ASGITransport(create_app(model, **options))
-
-    async def call(self, method, path, **request):
-        async with httpx.AsyncClient(transport=self.transport, base_url="http://localhost") as client:
-            return await client.request(method, path, **request)
-
-    def __getattr__(self, method):
-        return lambda path, **request: asyncio.run(self.call(method, path, **request))
 
 
 @pytest.fixture
 def client(model, tmp_path):
-    return Client(model, queue=ReviewQueue(tmp_path / "queue.db"))
+    with closing(open_store(tmp_path / "queue.db")) as store:
+        yield Client(model, store)
 
 
 def test_concurrent_predictions_equal_the_command_line(cli, folder):
@@ -165,52 +148,6 @@ def test_an_upload_comes_back_classified(client, tmp_path):
     assert "stray cell" in client.post("/v1/classify-file?format=xlsx", content=content.getvalue()).json()["detail"]
 
 
-def test_decisions_record_who_made_them_and_can_be_erased(client, tmp_path):
-    client.post(
-        "/v1/predict",
-        json={"texts": [STRANGE, STRANGE, f"{STRANGE} 01012345678", "نص ثالث غريب"], "ids": ["a", "a", "b", "c"]},
-    )
-    first, second, _ = client.get("/v1/review").json()["items"]
-    assert second["text"] == f"{STRANGE} [phone]"
-
-    def decide(label, reviewer):
-        return client.post(
-            f"/v1/review/questions/{first['number']}", json={"label": label, "reviewer": reviewer}
-        ).status_code
-
-    assert [
-        decide("بيطري", "r1"),
-        decide("قلب", " "),
-        decide("قلب", "r1"),
-        decide("عيون", "r2"),
-        decide("اسنان", "r1"),
-    ] == [422, 422, 200, 409, 200]
-    row = client.get("/v1/review/export?format=jsonl").json()
-    assert (row["id"], row["label"], row["decided_by"]) == ("a", "أسنان", "r1")
-    assert [
-        client.delete(f"/v1/review?{query}").json()["deleted"]
-        for query in ("older_than_days=1", "id=a", "older_than_days=0")
-    ] == [0, 1, 2]
-    assert STRANGE.encode() not in (tmp_path / "queue.db").read_bytes()
-
-
-def test_another_programs_or_a_newer_database_is_refused(tmp_path):
-    ReviewQueue(tmp_path / "newer.db")
-    sqlite3.connect(tmp_path / "newer.db").execute("PRAGMA user_version = 99")
-    sqlite3.connect(tmp_path / "other.db").execute("CREATE TABLE mine (x)")
-    for name, message in (("newer.db", "newer farz"), ("other.db", "not a farz")):
-        with pytest.raises(FarzError, match=message):
-            ReviewQueue(tmp_path / name)
-
-
-def test_an_acknowledged_decision_survives_a_kill(folder, tmp_path):
-    with serving(folder, "--review-db", tmp_path / "q.db") as (address, process):
-        httpx.post(f"{address}v1/predict", json={"texts": [STRANGE]})
-        httpx.post(f"{address}v1/review/questions/1", json={"label": "قلب", "reviewer": "r"}).raise_for_status()
-        process.kill()
-    assert ReviewQueue(tmp_path / "q.db").decisions()[1][0][1:3] == [STRANGE, "قلب"]
-
-
 def test_a_stop_lets_a_request_in_flight_finish(folder):
     body = f'{{"texts": ["{TOOTHACHE}"]}}'.encode()
     with (
@@ -282,3 +219,44 @@ def test_an_upload_says_what_was_read_or_what_would_settle_it(client):
     assert (read["columns"], read["rows_used"]) == ({"text": ["العنوان", "التفاصيل"]}, 1)
     assert "Omar" not in upload("Omar Example,0501234567,diabetes\nMona,0507654321,asthma").text
     assert client.post("/v1/classify-file?format=xlsx", content=b"PK\x03\x04").json()["code"] == "damaged_file"
+
+
+def test_errors_about_a_table_name_parameters_and_not_options(client):
+    reply = client.post("/v1/classify-file?format=csv", content=f"العنوان,التفاصيل\nضرس,{TOOTHACHE}\n".encode()).json()
+    assert reply["detail"].endswith("Name the column with text_column.")
+    assert client.post("/v1/classify-file?format=csv&shet=a", content=b"text\nx").json()["code"] == "invalid_request"
+
+
+def test_a_preview_shows_what_would_be_read_and_stores_nothing(client, tmp_path):
+    rows = [["رقم المريض", "العمر", "ملاحظة"], [7, 30, STRANGE]]
+    content = workbook(tmp_path / "two.xlsx", rows, rows).read_bytes()
+
+    def preview(query):
+        return client.post(f"/v1/preview-file?format=xlsx{query}", content=content).json()
+
+    unsettled, settled = preview("&sheet=s1"), preview("&sheet=s1&text_column=ملاحظة")
+    assert (unsettled["problem"]["code"], unsettled["columns"]) == ("no_text_column", rows[0])
+    assert (settled["problem"], settled["sheets"], settled["rows"]) == (None, ["s0", "s1"], 1)
+    assert settled["roles"] == {"text": ["ملاحظة"], "patient": ["رقم المريض"]}
+    assert (settled["first_rows"], settled["context_choices"]) == ([["7", "30", STRANGE]], ["العمر"])
+    assert client.numbers() == []
+
+
+def test_a_field_that_is_not_read_is_named(client):
+    reply = client.post("/v1/predict", json={"texts": [TOOTHACHE], "patient": ["p"], TOOTHACHE: 1}).json()
+    assert "patient, ?" in reply["notices"][0]
+
+
+def test_a_connection_that_never_finishes_its_headers_is_closed(folder, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("from farz.server import limits\nlimits.HEADER_SECONDS = 0.5")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(tmp_path))
+        with serving(folder) as (address, _):
+            whole = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
+            for first, rest in ((b"", b""), (b"", b"GET / HTTP/1.1\r\nHo"), (whole, b"GET /")):
+                with socket.create_connection(("127.0.0.1", httpx.URL(address).port), timeout=30) as connection:
+                    connection.sendall(first)
+                    while first and b"ok" not in connection.recv(1000):
+                        pass
+                    connection.sendall(rest)
+                    assert connection.recv(1000) == b""

@@ -5,7 +5,7 @@ import io
 import logging
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from farz import progress
@@ -28,12 +28,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if args.command is None:
         root.print_help()
         return 2
+    return reporting_errors(lambda: getattr(import_module(f"farz.cli.{args.module}"), args.command)(args))
+
+
+def reporting_errors(command: Callable[[], None]) -> int:
+    """Returns the exit status."""
     log, notes = logging.getLogger("farz"), _Notes()
     log.addHandler(notes)
     log.setLevel(logging.INFO)
     progress.shown = is_first_process()
     try:
-        getattr(import_module(f"farz.cli.{args.module}"), args.command)(args)
+        command()
     except FarzError as error:
         note("farz: " + "\n".join(map(inert, str(error).split("\n"))))
         return 1
@@ -56,7 +61,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def run() -> None:
+def prepare_process() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
@@ -64,6 +69,10 @@ def run() -> None:
     # Threads in NumPy need the interpreter back often and briefly, while another thread splits words.
     sys.setswitchinterval(0.0002)
     gc.set_threshold(100_000)  # rows are many small objects without cycles
+
+
+def run() -> None:
+    prepare_process()
     status = main()
     gc.freeze()  # the process is ending, so a last search for garbage would only keep the user waiting
     sys.exit(status)

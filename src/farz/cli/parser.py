@@ -7,6 +7,7 @@ from typing import Any
 from farz import __version__
 
 _TABLE = "a table: .csv, .tsv, .xlsx, .json, .jsonl, .parquet or fastText's lines"
+_STORE = "a SQLite file, or a database at postgresql://..."
 _GROUP = "the patient: its rows stay in one fold, and can be erased together"
 
 
@@ -14,6 +15,18 @@ def _count(text: str) -> int:
     if not text.isdigit() or int(text) < 1:
         raise ArgumentTypeError(f"expected a whole number from 1, not {text!r}")
     return int(text)
+
+
+def _positive(text: str) -> float:
+    if not 0 < float(text) < 1e9:
+        raise ArgumentTypeError(f"expected a number above 0, not {text!r}")
+    return float(text)
+
+
+def _share(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise ArgumentTypeError(f"expected a number from 0 to 1, such as 0.02, not {text!r}")
+    return float(text)
 
 
 class _Once(Action):
@@ -269,13 +282,44 @@ def build() -> ArgumentParser:
     parser.add_argument("--check", type=Path, metavar="DATA", help="labelled rows on which to compare the two models")
     _columns(parser)
 
-    parser = command("serve", "serving", "serve an HTTP API and a web page; the token comes from FARZ_TOKEN", "model")
-    parser.add_argument("--host", default="127.0.0.1", metavar="H", help="any other than loopback needs a token")
+    parser = command("serve", "serving", "serve an HTTP API and a routing desk", "model")
+    parser.add_argument(
+        "--host", default="127.0.0.1", metavar="H", help="any other than loopback needs users or FARZ_TOKEN"
+    )
     parser.add_argument("--port", type=int, default=8000, metavar="N")
     parser.add_argument(
         "--allow-host", action="append", default=[], metavar="NAME", help="a name under which it is reached"
     )
-    parser.add_argument("--review-db", type=Path, metavar="FILE", help="keep questions for review in this SQLite file")
+    parser.add_argument("--workers", type=_count, default=1, metavar="N", help="how many processes serve (1)")
+    desk = parser.add_argument_group("the review queue")
+    desk.add_argument("--review-db", metavar="DB", help=f"keep questions for review in {_STORE}")
+    desk.add_argument("--retention-days", type=_positive, metavar="N", help="erase each question after this many days")
+    desk.add_argument(
+        "--spot-checks", type=_share, default=0.02, metavar="SHARE", help="of the automatic decisions (0.02)"
+    )
+    desk.add_argument(
+        "--hold-seconds", type=_positive, default=300, metavar="N", help="until an untouched question returns (300)"
+    )
     _policy(parser)
     _cases(parser)
+
+    _users(command("users", "serving", "add, list or remove the users of a service"))
     return root
+
+
+def _users(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+    add = actions.add_parser("add", help="add a user, and print their token")
+    add.add_argument("name", metavar="NAME")
+    add.add_argument(
+        "--role",
+        required=True,
+        choices=["admin", "reviewer", "client"],
+        help="a client predicts and reads decisions; a reviewer also works the queue; an admin may do everything",
+    )
+    show = actions.add_parser("list", help="show the users and their roles")
+    show.add_argument("--json", action="store_true", help="print JSON")
+    remove = actions.add_parser("remove", help="revoke a user's token")
+    remove.add_argument("name", metavar="NAME")
+    for action in (add, show, remove):
+        action.add_argument("--review-db", required=True, metavar="DB", help=_STORE)

@@ -23,18 +23,29 @@ def with_margin(precision: float) -> float:
 
 def has_changed(probabilities: Array, expected: Array, n_expected: int) -> bool:
     """A chi-squared test of the mean probabilities against those of the `n_expected` calibration rows."""
-    n_rows, n_classes = probabilities.shape
-    if n_rows < FEWEST_ROWS or not n_expected:
+    if len(probabilities) < FEWEST_ROWS:
         return False
-    observed = probabilities.mean(axis=0, dtype=float)
-    if np.abs(observed - expected).sum() / 2 < _SMALLEST_CHANGE:
+    observed, spread = probabilities.mean(axis=0, dtype=float), probabilities.var(axis=0).sum()
+    return _differ(observed, len(probabilities), expected, n_expected, spread)
+
+
+def counts_have_changed(counts: Array, expected: Array, n_expected: int) -> bool:
+    """The same test, for how often each label was given."""
+    n_rows = int(counts.sum())
+    return n_rows >= FEWEST_ROWS and _differ(counts / n_rows, n_rows, expected, n_expected, None)
+
+
+def _differ(observed: Array, n_rows: int, expected: Array, n_expected: int, spread: float | None) -> bool:
+    if not n_expected or np.abs(observed - expected).sum() / 2 < _SMALLEST_CHANGE:
         return False
     pooled = (n_rows * observed + n_expected * expected) / (n_rows + n_expected)
     # Probabilities vary less than labels would.
-    dispersion = max(probabilities.var(axis=0).sum() / (1 - (pooled**2).sum()), _MIN_DISPERSION)
-    chi_squared = ((observed - expected) ** 2 / pooled).sum() / (1 / n_rows + 1 / n_expected) / dispersion
-    variance = 2 / (9 * (n_classes - 1))  # of the cube root, which is nearly normal (Wilson and Hilferty)
-    return bool(np.cbrt(chi_squared / (n_classes - 1)) - (1 - variance) > CLEAR_DEVIATIONS * np.sqrt(variance))
+    dispersion = 1 if spread is None else max(spread / (1 - (pooled**2).sum()), _MIN_DISPERSION)
+    occurs = pooled > 0
+    chi_squared = ((observed - expected)[occurs] ** 2 / pooled[occurs]).sum() / (1 / n_rows + 1 / n_expected)
+    freedom = occurs.sum() - 1
+    variance = 2 / (9 * freedom)  # of the cube root, which is nearly normal (Wilson and Hilferty)
+    return bool(np.cbrt(chi_squared / dispersion / freedom) - (1 - variance) > CLEAR_DEVIATIONS * np.sqrt(variance))
 
 
 def estimate_shares(probabilities: Array, expected: Array) -> Array:

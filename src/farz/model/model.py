@@ -199,12 +199,17 @@ class Model(ModelParts):
         self.check_context(columns.named.get("context", ()))
         return columns.remembering(self.training["data"].get("columns", {}))
 
+    @cached_property
+    def context_names(self) -> list[str]:
+        """The context that it takes, each kind once. The red flags always read an age."""
+        names = self.training["data"].get("columns", {}).get("context", []) + [AGE] * self.has_red_flags
+        return list({context_key(name): name for name in reversed(names)}.values())[::-1]
+
     def check_context(self, names: Iterable[str]) -> None:
-        """A name that the model does not know would be passed over in silence. The red flags always read an age."""
-        known = self.training["data"].get("columns", {}).get("context", []) + [AGE] * self.has_red_flags
+        """A name that the model does not know would be passed over in silence."""
+        choices = self.context_names
         for name in names:
-            if not any(same_context(name, other) for other in known):
-                choices = list({context_key(other): other for other in reversed(known)}.values())[::-1]
+            if not any(same_context(name, other) for other in choices):
                 has = f"It takes {', '.join(map(repr, choices))}" if choices else "It takes none"
                 given = f"named {name!r}" if is_plain_name(name) else "of that name"
                 message = f"This model was trained with no context {given}. {has}. Train it with --context-column."

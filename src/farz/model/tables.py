@@ -22,7 +22,7 @@ from farz.model.prediction import FIELDS, Prediction
 
 _BATCH_ROWS = 12_000
 """How many rows are read, classified and written at a time, so that memory does not grow with the file."""
-Watcher = Callable[[Texts, list[Prediction]], None]
+Watcher = Callable[[Examples, list[Prediction]], None]
 Mapper = Callable[[Callable[[Model, Any], Any], Model, Iterable[Any]], Iterator[Any]]
 Results = Iterator[tuple[Prediction, NumberedRow]]
 
@@ -80,7 +80,7 @@ def classify_table(
                 examples, rows = waiting.popleft()
                 predictions = model.predictions(traffic.review(decisions), examples.ids, probabilities)
                 if watch:
-                    watch(examples.texts, predictions)
+                    watch(examples, predictions)
                 n_rows += len(predictions)
                 n_review += sum(prediction.review for prediction in predictions)
                 n_urgent += sum(prediction.urgent for prediction in predictions)

@@ -1,1 +1,1 @@
-"""The HTTP API, the review queue and the page."""
+"""The HTTP API and the page."""

@@ -2,24 +2,24 @@
 
 import asyncio
 import logging
-import secrets
 import time
 import traceback
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from farz.server import limits
+from farz.server.access import Access
 from farz.server.metrics import Metrics
+from farz.server.problems import Problem, busy, refusal_response
 
 log = logging.getLogger(__name__)
-UPLOAD_PATH = "/v1/classify-file"
-_PUBLIC = {"/", "/page.js", "/page.css", "/words.js", "/healthz", "/openapi.json"}
+_UPLOAD_PATHS = ("/v1/classify-file", "/v1/preview-file")
 _HEADERS = [
     (
         b"content-security-policy",
@@ -31,10 +31,6 @@ _HEADERS = [
 ]
 
 
-def busy() -> HTTPException:
-    return HTTPException(429, "The service is busy. Try again in a second.", {"Retry-After": "1"})
-
-
 def _address(host: str) -> IPv4Address | IPv6Address | None:
     try:
         return ip_address(host)
@@ -42,11 +38,13 @@ def _address(host: str) -> IPv4Address | IPv6Address | None:
         return None
 
 
+@lru_cache(maxsize=64)
 def is_loopback(host: str) -> bool:
     address = _address(host)
     return host == "localhost" or bool(address and address.is_loopback)
 
 
+@lru_cache(maxsize=64)
 def hostname(authority: str) -> str:
     try:
         return urlsplit(authority if "//" in authority else f"//{authority}").hostname or ""
@@ -55,30 +53,28 @@ def hostname(authority: str) -> str:
 
 
 class Guards:
-    def __init__(self, app: ASGIApp, token: str | None, hosts: Iterable[str], metrics: Metrics) -> None:
-        self.app, self.metrics, self.hosts = app, metrics, set(map(hostname, hosts)) - {""}
-        self.token = token.encode() if token else None
+    def __init__(
+        self, app: ASGIApp, access: Access, hosts: Iterable[str], public: Collection[str], metrics: Metrics
+    ) -> None:
+        """`public` are the paths that need no token."""
+        self.app, self.access, self.public, self.metrics = app, access, public, metrics
+        self.hosts = set(map(hostname, hosts)) - {""}
         self.in_flight = 0
 
     def _check(self, scope: Scope, headers: Headers, most: int) -> None:
         authority = headers.get("host", "").lower()
-        host, public = hostname(authority), scope["path"] in _PUBLIC
+        host, is_public = hostname(authority), scope["path"] in self.public
         # A foreign page can point its own name at this address, but cannot make a browser send a bare address.
-        if not (is_loopback(host) or host in self.hosts or (self.token and _address(host))):
-            raise HTTPException(403, "This host name is not allowed. Start the service with --allow-host NAME.")
+        if not (is_loopback(host) or host in self.hosts or (self.access.needs_token and _address(host))):
+            raise Problem(403, "foreign", "This host name is not allowed. Start the service with --allow-host NAME.")
         origin = headers.get("origin")
         is_own_origin = (
             origin is None or origin.lower().partition("://")[2] == authority or hostname(origin) in self.hosts
         )
-        if not is_own_origin or (not public and headers.get("sec-fetch-site", "none") not in ("same-origin", "none")):
-            raise HTTPException(403, "Requests from other web pages are refused.")
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        if (
-            self.token
-            and not public
-            and not (scheme.lower() == "bearer" and secrets.compare_digest(given.encode("latin-1"), self.token))
-        ):
-            raise HTTPException(401, "Send the token as Authorization: Bearer TOKEN.", {"WWW-Authenticate": "Bearer"})
+        if not is_own_origin or not (is_public or headers.get("sec-fetch-site", "none") in ("same-origin", "none")):
+            raise Problem(403, "foreign", "Requests from other web pages are refused.")
+        if not is_public:
+            scope["farz.caller"] = self.access.caller(headers.get("authorization", ""))
         if int(headers.get("content-length", 0)) > most:
             raise _too_large(most)
         if self.in_flight >= limits.REQUESTS_IN_FLIGHT and scope["path"] not in ("/healthz", "/metrics"):
@@ -88,7 +84,7 @@ class Guards:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
-        most = limits.UPLOAD_BYTES if scope["path"] == UPLOAD_PATH else limits.BODY_BYTES
+        most = limits.UPLOAD_BYTES if scope["path"] in _UPLOAD_PATHS else limits.BODY_BYTES
         started, status, received, whole = time.monotonic(), 0, 0, False
 
         async def counted() -> Message:
@@ -97,7 +93,7 @@ class Guards:
                 async with asyncio.timeout(None if whole else started + limits.BODY_SECONDS - time.monotonic()):
                     message = await receive()
             except TimeoutError:
-                raise HTTPException(408, f"The body took over {limits.BODY_SECONDS} seconds to arrive.") from None
+                raise Problem(408, "too_slow", f"The body took over {limits.BODY_SECONDS} seconds to arrive.") from None
             received, whole = received + len(message.get("body", b"")), not message.get("more_body")
             if received > most:
                 raise _too_large(most)
@@ -110,6 +106,7 @@ class Guards:
             await send(message)
 
         try:
+            await self.access.refresh()
             self._check(scope, Headers(scope=scope), most)
             self.in_flight += 1
             try:
@@ -117,16 +114,16 @@ class Guards:
             finally:
                 self.in_flight -= 1
         except HTTPException as refusal:
-            await JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)(
-                scope, receive, stamped
-            )
+            await refusal_response(refusal)(scope, receive, stamped)
         except Exception as error:  # an error's message may quote a patient, so only its kind and place are logged
             place = traceback.extract_tb(error.__traceback__)[-1]
             log.error("A request failed: %s in %s, line %s.", type(error).__name__, place.filename, place.lineno)
             if not status:
-                await JSONResponse({"detail": "The service failed. See its log."}, 500)(scope, receive, stamped)
+                await refusal_response(Problem(500, "failed", "The service failed. See its log."))(
+                    scope, receive, stamped
+                )
         self.metrics.request(getattr(scope.get("route"), "path", "other"), status, time.monotonic() - started)
 
 
-def _too_large(most: int) -> HTTPException:
-    return HTTPException(413, f"The body is over the limit of {most // 2**20} MiB. Send less at a time.")
+def _too_large(most: int) -> Problem:
+    return Problem(413, "too_large", f"The body is over the limit of {most // 2**20} MiB. Send less at a time.")

@@ -10,4 +10,5 @@ REQUESTS_IN_FLIGHT = 128
 WAITING_CHARACTERS = 8_000_000
 SLOW_REQUESTS = 8
 """Explanations and uploads that may be under way or waiting at once."""
+HEADER_SECONDS = 10
 BODY_SECONDS = 60

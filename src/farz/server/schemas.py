@@ -1,29 +1,36 @@
-"""The bodies of requests and responses."""
+"""The bodies of requests and responses. Those that only the review routes use are beside those routes."""
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, StrictInt, StrictStr
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr
 
 from farz.data.texts import MAX_CHARACTERS
+from farz.desk.intake import Receipt
+from farz.desk.people import Actor, Role
+from farz.desk.values import storable
 from farz.server import limits
 
+MOST_NUMBER = 2**53 - 1
 Text = Annotated[StrictStr, Field(max_length=MAX_CHARACTERS)]
 Short = Annotated[StrictStr, Field(max_length=200)]
 Label = int | str
+Id = Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)] | Short
 Context = Annotated[dict[Short, Short | bool | float | None], Field(max_length=20)]
 
 
 class Problem(BaseModel):
     detail: str
-    code: str | None = Field(None, description="For a table that cannot be read: the cause, as a fixed name")
+    code: str = Field(description="The cause, as a fixed name")
     choices: list[str] = Field([], description="The columns, sheets or encodings that would settle it")
     row: int | None = None
 
 
 class PredictRequest(BaseModel):
+    model_config = ConfigDict(extra="allow")  # the reply names any other field
     texts: list[Text] = Field(max_length=limits.BATCH_TEXTS)
-    ids: list[Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)] | Short] | None = Field(
-        None, max_length=limits.BATCH_TEXTS, description="One for each text"
+    ids: list[Id] | None = Field(None, max_length=limits.BATCH_TEXTS, description="One for each text")
+    patients: list[Id | None] | None = Field(
+        None, max_length=limits.BATCH_TEXTS, description="One for each text, so that it can be erased by patient"
     )
     context: list[Context | None] | None = Field(
         None, max_length=limits.BATCH_TEXTS, description='One for each text, such as {"age": 3}'
@@ -47,7 +54,8 @@ class Prediction(BaseModel):
 class PredictResponse(BaseModel):
     predictions: list[Prediction]
     model: str
-    notices: list[str] = Field([], description="Only if the traffic has changed, or a context was not understood")
+    notices: list[str] = Field([], description="Only if the traffic has changed, or something was not understood")
+    queue: list[Receipt | None] = Field([], description="With a review queue: each text's place in it, if it has one")
 
 
 class ExplainRequest(BaseModel):
@@ -100,13 +108,16 @@ class Class(BaseModel):
 
 class ModelInfo(BaseModel):
     model: str
+    previous_model: str | None = Field(description="The one that an undo would bring back")
     recipe: str
     classes: list[Class]
     precision: float
     coverage: float
     red_flags: bool
     context: list[str] = Field(description="The names of the context that it has learned from")
+    accepted_context: dict[str, str] = Field(description="Each name that it takes, and its kind, such as age or sex")
     review_queue: bool
+    retention_days: float | None
     limits: dict[str, int]
 
 
@@ -114,29 +125,20 @@ class Health(BaseModel):
     status: Literal["ok"]
 
 
-class Waiting(BaseModel):
-    number: int
-    received_at: str
-    text: str
-    prediction: Prediction
+class Caller(BaseModel):
+    name: str
+    role: Role
+    has_account: bool
 
 
-class Queue(BaseModel):
-    waiting: int
-    decided: int
-    items: list[Waiting]
+class Signature(BaseModel):
+    """Who a caller without an account is. With a user's own token, it is not read."""
+
+    reviewer: Annotated[Short, Field(pattern=r"\S")] | None = None
+    seat: Short | None = Field(None, description="Anything that tells two people of one name apart")
 
 
-class Decision(BaseModel):
-    label: StrictInt | Short
-    reviewer: Annotated[Short, Field(pattern=r"\S")]
-    new_class: bool = Field(False, description="Allow a label that the model does not have")
-
-
-class Decided(BaseModel):
-    number: int
-    label: Label
-
-
-class Deleted(BaseModel):
-    deleted: int
+def signed(actor: Actor, signature: Signature | None) -> Actor:
+    if signature is None or signature.reviewer is None:
+        return actor
+    return actor.named(storable(signature.reviewer).strip(), signature.seat and storable(signature.seat))

@@ -1,0 +1,156 @@
+"""What the routes share: the model, the store, and the threads that work on them."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import TypeVar
+
+from farz.data.texts import Texts, context_of
+from farz.desk import events, intake
+from farz.desk.database import Database
+from farz.desk.errors import StoreError
+from farz.desk.intake import Arrival, Origin, Receipt
+from farz.desk.volume import Tally
+from farz.errors import FarzError
+from farz.model.prediction import Prediction
+from farz.server import limits
+from farz.server.access import Access
+from farz.server.batcher import Batcher
+from farz.server.metrics import Metrics
+from farz.server.problems import Problem, busy
+from farz.server.served import Served, ServedModels, Swap
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+_LINGER_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Settings:
+    token: str | None = None
+    hosts: Sequence[str] = ()
+    hold_seconds: float = 300
+    spot_check_share: float = 0.02
+    retention_days: float | None = None
+
+
+@dataclass(frozen=True)
+class Question:
+    served: Served
+    text: str
+    context: Mapping[str, object] | None
+    origin: Origin
+
+
+@dataclass(frozen=True)
+class Outcome:
+    prediction: Prediction
+    arrival: Arrival | None
+    """What is to be stored, if anything."""
+
+
+class SlowLane:
+    """Explanations and files run one at a time, on a thread of their own, so that predictions do not wait for them."""
+
+    def __init__(self) -> None:
+        self._thread, self._n_inside = ThreadPoolExecutor(1), 0
+
+    @asynccontextmanager
+    async def place(self) -> AsyncIterator[None]:
+        if self._n_inside >= limits.SLOW_REQUESTS:
+            raise busy()
+        self._n_inside += 1
+        try:
+            yield
+        finally:
+            self._n_inside -= 1
+
+    async def run(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+
+class Service:
+    def __init__(self, models: ServedModels, database: Database | None, settings: Settings) -> None:
+        self.models, self.database, self.settings = models, database, settings
+        self.access = Access(settings.token, database)
+        self.metrics, self.tally, self.slow_lane = Metrics(), Tally(database), SlowLane()
+        self._classifier = Batcher(self._classify, _LINGER_SECONDS)
+        self._writer = Batcher(partial(intake.put, database)) if database else None
+        self._n_waiting_characters = 0
+
+    async def classify(self, questions: Sequence[Question]) -> list[Outcome]:
+        with self._room_for(sum(len(question.text) for question in questions)):
+            return await self._classifier.submit(questions) if questions else []
+
+    @contextmanager
+    def _room_for(self, n_characters: int) -> Iterator[None]:
+        if self._n_waiting_characters + n_characters > limits.WAITING_CHARACTERS:
+            raise busy()
+        self._n_waiting_characters += n_characters
+        try:
+            yield
+        finally:
+            self._n_waiting_characters -= n_characters
+
+    def _classify(self, batch: list[Question]) -> list[Outcome]:
+        outcomes = []
+        for _, group in groupby(batch, lambda question: id(question.served)):  # a reload may fall inside a batch
+            questions = list(group)
+            served, origins = questions[0].served, [question.origin for question in questions]
+            texts = Texts.parse(question.text for question in questions)
+            texts = texts.with_context(context_of([question.context for question in questions]))
+            predictions = served.for_traffic.predict(texts, [origin.id for origin in origins])
+            self.count(served, predictions)
+            self.metrics.traffic_changed.set(bool(served.notices))
+            outcomes += self.outcomes(served, texts, predictions, origins)
+        return outcomes
+
+    def outcomes(
+        self, served: Served, texts: Texts, predictions: Sequence[Prediction], origins: Sequence[Origin]
+    ) -> list[Outcome]:
+        if not self.database:
+            return [Outcome(prediction, None) for prediction in predictions]
+        arrivals = intake.arrivals(texts, predictions, origins, served.fingerprint, self.settings.spot_check_share)
+        return list(map(Outcome, predictions, arrivals))
+
+    def count(self, served: Served, predictions: Sequence[Prediction]) -> None:
+        self.metrics.predicted(predictions)
+        self.tally.count(predictions, served.fingerprint)
+
+    async def queue(self, outcomes: Sequence[Outcome]) -> list[Receipt | None]:
+        """A receipt for each question that went to a person. It returns only once they are all on the disk."""
+        arrivals = {row: outcome.arrival for row, outcome in enumerate(outcomes) if outcome.arrival}
+        receipts: dict[int, Receipt] = {}
+        if self._writer and arrivals:
+            try:
+                receipts = dict(zip(arrivals, await self._writer.submit(list(arrivals.values())), strict=True))
+            except StoreError:
+                if not all(arrival.is_spot_check for arrival in arrivals.values()):  # nobody waits for one of those
+                    raise
+        return [receipts.get(row) if outcome.prediction.review else None for row, outcome in enumerate(outcomes)]
+
+    def reload(self, by: str) -> Swap:
+        try:
+            swap = self.models.reload()
+        except (FarzError, OSError) as error:
+            log.warning("The model was not reloaded, and the old one still serves. %s", error)
+            raise Problem(409, "reload_failed", f"The old model still serves. {error}") from None
+        self._tell(swap, by, "reloaded")
+        return swap
+
+    def undo_reload(self, by: str) -> Swap:
+        if not (swap := self.models.undo()):
+            raise Problem(409, "nothing_to_undo", "There has been no reload since the start, or since the last undo.")
+        self._tell(swap, by, "reload_undone")
+        return swap
+
+    def _tell(self, swap: Swap, by: str, action: events.Action) -> None:
+        log.info("Now serving the model %s." if swap.changed else "The model %s is unchanged.", swap.model)
+        if self.database and swap.changed:
+            with suppress(StoreError):  # the swap has happened, and the log has it
+                events.note(self.database, by, action, model=swap.model)
