@@ -164,6 +164,9 @@ def fill(address: str, model: Path, texts: list[str], n_waiting: int) -> None:
         with store.transaction() as connection:
             old = questions.update().where(questions.c.number <= STORED - n_waiting)
             connection.execute(old.values(label=questions.c.predicted, **decision))
+        if address.startswith("postgresql"):  # over a year, it would have done so by itself
+            with store.connection() as connection:
+                connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql("VACUUM ANALYZE")
 
 
 def full_store(name: str, address: str, model: Path, texts: list[str], n_waiting: int) -> list[object]:

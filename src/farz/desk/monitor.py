@@ -4,15 +4,17 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from itertools import chain
+from typing import Literal, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 
+from farz.arrays import Array
 from farz.data.labels import Classes, Label
 from farz.desk import drift
 from farz.desk.database import Database
-from farz.desk.listing import Counts, counts
+from farz.desk.listing import IS_SPOT_CHECK, Counts, counts
 from farz.desk.tables import Priority, questions
 from farz.desk.values import DAY, day_of
 from farz.desk.volume import AUTOMATIC, Cell, Tally
@@ -83,87 +85,104 @@ class Report:
     drift: drift.Drift
 
 
+class _Verdicts(NamedTuple):
+    """So many decisions of one kind."""
+
+    is_spot_check: bool
+    model: str | None
+    predicted: str
+    agrees: bool
+    size: int
+
+
+@dataclass(frozen=True)
+class _Reviews:
+    """One entry for each question that waited for its decision."""
+
+    day: Array
+    """Counted from the period's first."""
+    seconds: Array
+    is_urgent: Array
+
+    def waits(self, is_counted: Array | bool = True) -> Waits:
+        seconds = self.seconds[np.broadcast_to(is_counted, len(self.seconds))]
+        median, p90 = np.quantile(seconds, [0.5, 0.9]).round(1).tolist() if len(seconds) else (None, None)
+        return Waits(len(seconds), median, p90)
+
+
 def report(database: Database | None, tally: Tally, model: Model, fingerprint: str, n_days: int) -> Report:
     """The last day is today, in UTC. Without a store there is only what the volumes tell."""
     start = (time.time() // DAY - n_days + 1) * DAY
-    volume = tally.since(day_of(start))
-    decided = _decided_since(database, start) if database else []
-    spot_checks = [row for row in decided if row.priority == Priority.SPOT_CHECK]
-    reviews = [row for row in decided if row.priority != Priority.SPOT_CHECK]
+    volume, target = tally.since(day_of(start)), model.policy.precision
+    verdicts, reviews = _verdicts_since(database, start) if database else [], _reviews_since(database, start)
+    spot_checks = [group for group in verdicts if group.is_spot_check]
     class_mix, measured_drift = drift.measure(model, volume)
     return Report(
         model=fingerprint,
         days=_days(start, n_days, volume, reviews),
         queue=counts(database) if database else None,
-        waits=_waits(reviews),
-        urgent_waits=_waits(_urgent(reviews)),
-        live_precision=_precision(spot_checks, model.policy.precision),
-        live_precision_of_model=_precision(
-            [row for row in spot_checks if row.model == fingerprint], model.policy.precision
-        ),
-        agreement=_agreement(spot_checks, reviews, model.classes),
+        waits=reviews.waits(),
+        urgent_waits=reviews.waits(reviews.is_urgent),
+        live_precision=_precision(spot_checks, target),
+        live_precision_of_model=_precision([group for group in spot_checks if group.model == fingerprint], target),
+        agreement=_agreement(verdicts, model.classes),
         class_mix=class_mix,
         drift=measured_drift,
     )
 
 
-def _decided_since(database: Database, start: float) -> Sequence[sa.Row]:
-    names = ("priority", "model", "predicted", "label", "received_at", "decided_at")
-    query = sa.select(*(questions.c[name] for name in names)).where(questions.c.decided_at >= start)
+def _verdicts_since(database: Database, start: float) -> list[_Verdicts]:
+    columns = questions.c
+    kind = columns.priority, columns.model, columns.predicted, columns.label == columns.predicted
+    query = sa.select(*kind, sa.func.count()).where(columns.decided_at >= start).group_by(*kind)
     with database.connection() as connection:
-        return connection.execute(query).all()
+        return [_Verdicts(priority == Priority.SPOT_CHECK, *rest) for priority, *rest in connection.execute(query)]
 
 
-def _urgent(rows: Sequence[sa.Row]) -> list[sa.Row]:
-    return [row for row in rows if row.priority == Priority.URGENT]
+def _reviews_since(database: Database | None, start: float) -> _Reviews:
+    columns, cells = questions.c, np.zeros(0)
+    query = sa.select(columns.decided_at, columns.received_at, columns.priority)
+    if database:
+        with database.connection() as connection:
+            rows = connection.execute(query.where(columns.decided_at >= start, ~IS_SPOT_CHECK))
+            cells = np.fromiter(chain.from_iterable(rows), float)
+    decided_at, received_at, priorities = cells.reshape(-1, 3).T
+    return _Reviews((decided_at - start) // DAY, np.maximum(decided_at - received_at, 0), priorities == Priority.URGENT)
 
 
-def _waits(rows: Sequence[sa.Row]) -> Waits:
-    if not rows:
-        return Waits(0, None, None)
-    seconds = np.maximum([row.decided_at - row.received_at for row in rows], 0)
-    return Waits(len(rows), *np.quantile(seconds, [0.5, 0.9]).round(1).tolist())
-
-
-def _days(start: float, n_days: int, volume: Mapping[Cell, int], reviews: Sequence[sa.Row]) -> list[Day]:
+def _days(start: float, n_days: int, volume: Mapping[Cell, int], reviews: _Reviews) -> list[Day]:
     outcomes: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for cell, count in volume.items():
         outcomes[cell.day][cell.outcome] += count
-    decided = defaultdict(list)
-    for row in reviews:
-        decided[int((row.decided_at - start) // DAY)].append(row)
     days = []
     for offset in range(n_days):
-        texts, rows = outcomes[day := day_of(start + offset * DAY)], decided[offset]
-        waits = _waits(rows), _waits(_urgent(rows))
+        texts, is_then = outcomes[day := day_of(start + offset * DAY)], reviews.day == offset
+        waits = reviews.waits(is_then), reviews.waits(is_then & reviews.is_urgent)
         days.append(Day(day, texts.total(), texts[AUTOMATIC], texts["urgent"], texts["unfamiliar"], *waits))
     return days
 
 
-def _precision(spot_checks: Sequence[sa.Row], target: float) -> Precision:
-    if not spot_checks:
+def _sizes(verdicts: Sequence[_Verdicts]) -> tuple[int, int]:
+    """How many decisions they are, and how many of those agree with the model."""
+    return sum(group.size for group in verdicts), sum(group.size for group in verdicts if group.agrees)
+
+
+def _precision(spot_checks: Sequence[_Verdicts], target: float) -> Precision:
+    n_checked, n_right = _sizes(spot_checks)
+    if not n_checked:
         return Precision(0, 0, None, None, target, "unsure")
-    n_checked, n_right = len(spot_checks), sum(row.label == row.predicted for row in spot_checks)
     low, high = share_interval(n_right, n_checked)
     verdict: Verdict = "met" if low >= target else "missed" if high < target else "unsure"
     return Precision(n_checked, n_right, n_right / n_checked, [low, high], target, verdict)
 
 
-def _agreement(spot_checks: Sequence[sa.Row], reviews: Sequence[sa.Row], classes: Classes) -> list[Agreement]:
-    checked, reviewed = (
-        Counter((row.predicted, row.label == row.predicted) for row in rows) for rows in (spot_checks, reviews)
-    )
+def _agreement(verdicts: Sequence[_Verdicts], classes: Classes) -> list[Agreement]:
+    by_kind = defaultdict(list)
+    for group in verdicts:
+        by_kind[group.predicted, group.is_spot_check].append(group)
     agreement = []
-    for label in sorted({label for label, _ in checked + reviewed}):
-        at = classes.find(label)  # an earlier model may have had other classes
-        agreement.append(
-            Agreement(
-                label if at < 0 else classes.labels[at],
-                None if at < 0 else classes.names[at],
-                spot_checks=checked[label, True] + checked[label, False],
-                spot_checks_agreed=checked[label, True],
-                reviews=reviewed[label, True] + reviewed[label, False],
-                reviews_agreed=reviewed[label, True],
-            )
-        )
+    for predicted in sorted({group.predicted for group in verdicts}):
+        at = classes.find(predicted)  # an earlier model may have had other classes
+        label, name = (predicted, None) if at < 0 else (classes.labels[at], classes.names[at])
+        agreement.append(Agreement(label, name, *_sizes(by_kind[predicted, True]), *_sizes(by_kind[predicted, False])))
     return agreement
