@@ -136,7 +136,8 @@ def _verdicts_since(database: Database, start: float) -> list[_Verdicts]:
     kind = columns.priority, columns.model, columns.predicted, columns.label == columns.predicted
     query = sa.select(*kind, sa.func.count()).where(columns.decided_at >= start).group_by(*kind)
     with database.connection() as connection:
-        return [_Verdicts(priority == Priority.SPOT_CHECK, *rest) for priority, *rest in connection.execute(query)]
+        rows = connection.execute(query).all()
+    return [_Verdicts._make([priority == Priority.SPOT_CHECK, *rest]) for priority, *rest in rows]
 
 
 def _reviews_since(database: Database | None, start: float) -> _Reviews:
