@@ -12,7 +12,7 @@ from synthetic import VOCABULARY, consultations, saved
 
 import farz
 from farz import recipes
-from farz.components.encoders import torch_network
+from farz.components.encoders import hardware, usage
 from farz.components.encoders.onnx_network import OnnxNetwork
 from farz.components.encoders.settings import FrozenSettings
 from farz.components.encoders.tokenizer import Tokenizer
@@ -46,7 +46,7 @@ def train(tiny_encoder, tmp_path_factory):
 
 
 def tokenizer_for(settings):
-    return Tokenizer(torch_network.tokenizer_definition(settings.encoder), settings, uses_template=True)
+    return Tokenizer(usage.tokenizer_definition(settings), settings, uses_template=True)
 
 
 def table(model):
@@ -91,7 +91,7 @@ def test_macos_searches_without_faiss_and_finds_the_same(monkeypatch):
 
 
 def test_question_and_answer_both_survive_truncation(tiny_encoder):
-    settings = torch_network.within_token_limit(FrozenSettings(encoder=str(tiny_encoder), input="pair"))
+    settings = usage.resolved(FrozenSettings(encoder=str(tiny_encoder), input="pair"))
     (row,) = tokenizer_for(settings).tokenize(Texts.parse([template.join(*[f"{VOCABULARY[0]} " * 200] * 2)]))
     assert len(row.ids) == 48
     assert 23 <= sum(row.type_ids) <= 24
@@ -127,7 +127,7 @@ def test_other_ways_to_tune_learn(train, changes):
 def test_accumulated_steps_equal_one_large_step(tiny_encoder):
     gradients = []
     for tokens in (10_000, 30):
-        settings = torch_network.within_token_limit(
+        settings = usage.resolved(
             recipes.load("metaswarm")
             .changed({"encoder": str(tiny_encoder), "step_tokens": tokens, "arithmetic": "fp32"})
             .encoders["encoder"]
@@ -210,11 +210,12 @@ def test_two_processes_train_one_model(tiny_encoder, tmp_path):
 @pytest.mark.parametrize(("capability", "precision"), [((9, 0), "bf16"), ((8, 0), "bf16"), ((7, 5), "fp16")])
 def test_precision_and_attention_follow_the_gpu(monkeypatch, capability, precision):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capability)
-    assert torch_network.mixed_precision(gpu := torch.device("cuda"), "auto") == precision
-    monkeypatch.setattr(torch_network, "find_spec", lambda name: None)
-    assert torch_network.attention_choices(gpu, precision)[0] == "sdpa"
-    monkeypatch.setattr(torch_network, "find_spec", lambda name: True)
-    assert (torch_network.attention_choices(gpu, precision)[0] == "flash_attention_2") == (precision == "bf16")
+    assert hardware.mixed_precision(gpu := torch.device("cuda"), "auto") == precision
+    assert hardware.attention_choices(gpu, precision, uses_dropout=True)[0] == "sdpa"
+    assert [hardware.attention_choices(torch.device("mps"), "no", dropout)[0] for dropout in (False, True)] == [
+        "sdpa",
+        "eager",
+    ]
 
 
 @pytest.mark.parametrize(("name", "message"), [("nobody/nothing", "cannot be had"), ("./missing", "no encoder folder")])
@@ -317,7 +318,7 @@ def test_a_model_is_exported_only_once(train):
 )
 def test_the_learning_rate_warms_up_and_then_falls(tiny_encoder, schedule, expected):
     changes = {"encoder": str(tiny_encoder), "schedule": schedule, "warmup": 0.3, "lr": 1e-3, "max_tokens": 48}
-    settings = recipes.load("bert").changed(changes).encoders["encoder"]
+    settings = usage.resolved(recipes.load("bert").changed(changes).encoders["encoder"])
     learner, tokens = Learner(settings, np.array(SIZES), 6, 0), tokenizer_for(settings).tokenize(Texts.parse(["a"]))
     rates = []
     for step in range(6):

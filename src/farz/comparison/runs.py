@@ -18,6 +18,7 @@ from farz.arrays import Array
 from farz.cache import source_hash
 from farz.comparison.results import AlphaSearch
 from farz.comparison.trial import Trial
+from farz.components.encoders.settings import FrozenSettings
 from farz.errors import DataError, TrainingError
 from farz.files import replacing, scratch_folder
 from farz.metrics.scores import macro_f1
@@ -112,14 +113,18 @@ def _hash_of_rows(trial: Trial) -> str:
 
 def _path(trial: Trial, rows_hash: str, recipe: Recipe, seed: int) -> Path:
     """Where a run's result is kept. Its name has a hash of what the result depends on."""
-    local_encoders = [
-        (file.name, file.stat().st_size, file.stat().st_mtime)
-        for settings in recipe.encoders.values()
-        for file in sorted(Path(settings.encoder).glob("*"))
-    ]
-    origin = ascii((_software(), recipe.to_dict(), seed, trial.options, rows_hash, local_encoders))
+    encoders = list(map(_encoder_version, recipe.encoders.values()))
+    origin = ascii((_software(), recipe.to_dict(), seed, trial.options, rows_hash, encoders))
     name = re.sub("[^A-Za-z0-9]+", "-", recipe.name)[:60]
     return trial.folder / "runs" / f"{name}-{seed}-{hashlib.sha256(origin.encode()).hexdigest()[:10]}.npz"
+
+
+def _encoder_version(settings: Any) -> object:
+    if not isinstance(settings, FrozenSettings):  # an outside component's runs are never reused
+        return None
+    from farz.components.encoders.usage import source_of
+
+    return source_of(settings).version()
 
 
 @cache

@@ -154,13 +154,16 @@ class Recipe:
         """Apply settings. A bare key changes every part that has it; `PART.KEY` changes one part."""
         table = self.to_dict()
         tables_by_spelling = _tables_by_spelling(table)
-        for key, value in changes.items():
+        for key, value in sorted(changes.items(), key=lambda change: not str(change[0]).endswith("encoder")):
             if key not in tables_by_spelling:
                 n_dots = min(str(key).count("."), 2)
                 alike = [spelling for spelling in tables_by_spelling if spelling.count(".") == n_dots]
                 raise unknown_name(f"setting for the recipe {self.name}:", key, alike)
             for settings in tables_by_spelling[key]:
-                settings[key.rpartition(".")[2]] = value
+                if (name := key.rpartition(".")[2]) == "encoder" and value != settings[name]:
+                    for taken in settings.pop("from_encoder", ()):  # they were the other encoder's
+                        settings.pop(taken, None)
+                settings[name] = value
         return Recipe.from_dict(table)
 
     def with_encoder(self, encoder: object) -> "Recipe":

@@ -12,7 +12,7 @@ from typing import Any
 from farz.components import registry
 from farz.components.base import RepresentationData
 from farz.data.folds import target_groups
-from farz.errors import RecipeError, TrainingError
+from farz.errors import FinetuningError, RecipeError, TrainingError
 from farz.recipes import ValidationSettings
 from farz.training.split import count_held_out_folds
 from farz.training.training_data import TrainingData
@@ -62,7 +62,13 @@ def choose_schedule(
         return Schedule(validation.held_out_folds, max_epochs)
 
     allowed = DEFAULT_SECONDS if deadline is None else deadline - time.monotonic()
-    epoch_seconds = {name: _seconds_per_epoch(settings, data) for name, settings in finetuned.items()}
+    try:
+        epoch_seconds = {name: _seconds_per_epoch(settings, data) for name, settings in finetuned.items()}
+    except FinetuningError as error:
+        if not is_optional:
+            raise
+        log.warning("%s The encoder stays frozen instead.", error.cause)
+        return None
     n_folds = 1 if data.dev else count_held_out_folds(validation, len(data.training.targets))
     for schedule in _schedules(n_folds, max_epochs, is_optional):
         expected = sum(

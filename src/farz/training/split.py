@@ -143,7 +143,21 @@ def _held_out_folds(rows: Rows, validation: ValidationSettings, seed: int) -> Ar
         share_to_keep = _HELD_OUT_SLACK * validation.enough_rows / n_held_out
         draw_of_group = np.random.default_rng(seed).random(rows.groups.max() + 1)
         folds[draw_of_group[rows.groups] > share_to_keep] = NEVER_HELD_OUT
+    else:
+        _hold_out_every_class(folds, rows, np.random.default_rng(seed))
     return folds
+
+
+def _hold_out_every_class(folds: Array, rows: Rows, rng: np.random.Generator) -> None:
+    """A tenth of a class of seven rows may be none. It gives one group, unless some class would then not train."""
+    for rare_class in np.setdiff1d(rows.y, rows.y[folds != NEVER_HELD_OUT]):
+        if (folds[rows.y == rare_class] != NEVER_HELD_OUT).any():  # it came along with another class's group
+            continue
+        for group in rng.permutation(np.unique(rows.groups[rows.y == rare_class])):
+            is_moved = rows.groups == group
+            if np.isin(rows.y[is_moved], rows.y[(folds != 0) & ~is_moved]).all():
+                folds[is_moved] = 0
+                break
 
 
 def _example_rows(labelled: Labelled, pool: _TextPool, first_group: int, are_cases: bool) -> Rows:

@@ -1,5 +1,6 @@
 """What the frozen and the fine-tuned representation share: a tokenizer, a network, and their capabilities."""
 
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -14,9 +15,8 @@ from farz.components.state import Files, State
 from farz.data.texts import Texts
 from farz.errors import require
 
+log = logging.getLogger(__name__)
 _TOKENIZER_FILE = "tokenizer.json"
-_SPECIAL_TOKENS = 2
-"""Every input starts and ends with one."""
 
 
 def encode(tokenizer: Tokenizer, network: Network, texts: Texts, passes: int = 1) -> Array:
@@ -36,15 +36,25 @@ class Encoder(Representation):
     @classmethod
     def check(cls, settings: FrozenSettings) -> None:
         require("encoders", "torch", "transformers", "accelerate")
-        from farz.components.encoders.torch_network import tokenizer_definition
+        from farz.components.encoders.usage import resolved, tokenizer_definition
 
-        tokenizer_definition(settings.encoder)
+        tokenizer_definition(resolved(settings))
 
     @classmethod
     def resolve(cls, settings: FrozenSettings) -> FrozenSettings:
-        from farz.components.encoders.torch_network import within_token_limit
+        from farz.components.encoders import hardware, usage
 
-        return within_token_limit(settings)
+        filled, device = usage.resolved(settings), hardware.best_device()
+        if settings.pooling == "cls" != filled.pooling:
+            log.warning(
+                "%s has no first token that stands for the text, so it is pooled in its own way.", filled.encoder
+            )
+        name = filled.encoder + (f" (revision {filled.revision[:8]})" if filled.revision else "")
+        steps = [f"{filled.pooling} pooling", f"up to {filled.max_tokens} tokens"]
+        steps += ["its own projection"] * filled.projection + [f"the prefix {filled.prefix!r}"] * bool(filled.prefix)
+        where = hardware.described(device, hardware.mixed_precision(device, filled.arithmetic))
+        log.info("The encoder %s runs %s, with %s.", name, where, ", ".join(steps))
+        return filled
 
     def state(self) -> State:
         return self.standardiser.state() | {
@@ -70,7 +80,7 @@ class Encoder(Representation):
             require("encoders", "torch", "transformers")
             from farz.components.encoders.torch_network import TorchNetwork
 
-            network = TorchNetwork(str(folder), settings)
+            network = TorchNetwork.load(folder, settings)
         tokenizer = Tokenizer((folder / _TOKENIZER_FILE).read_text("utf-8"), settings, state["uses_template"])
         return tokenizer, network, Standardiser.from_state(state)
 
@@ -82,7 +92,7 @@ class Encoder(Representation):
 
     def token_counts(self, texts: Texts) -> tuple[Array, Array]:
         lengths = self.tokenizer.untruncated_lengths(texts)
-        return lengths - _SPECIAL_TOKENS, lengths > self.settings.max_tokens
+        return lengths - self.tokenizer.n_special_tokens, lengths > self.tokenizer.max_tokens
 
     def attention(self, texts: Texts) -> list[tuple[str, float]] | None:
         weights = self.network.attention(self.tokenizer.tokenize(texts)[0])

@@ -29,7 +29,8 @@ def convert(network: Any, samples: Sequence[Tokens], int8: bool) -> OnnxNetwork:
         if int8:
             logging.disable(logging.WARNING)  # the quantiser advises on the root logger
             try:
-                quantize_dynamic(path, path, weight_type=QuantType.QInt8, per_channel=True)
+                # With all eight bits, sums saturate on processors without VNNI, and the model may be served on one.
+                quantize_dynamic(path, path, weight_type=QuantType.QInt8, per_channel=True, reduce_range=True)
             finally:
                 logging.disable(logging.NOTSET)
         graph = onnx.load(path)

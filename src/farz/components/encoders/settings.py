@@ -13,12 +13,15 @@ from farz.settings import NonNegativeFloat, NonNegativeInt, PositiveFloat, Posit
 class FrozenSettings(RepresentationSettings, frozen=True, kw_only=True):
     kind: str = "frozen"
     encoder: str = "UBC-NLP/MARBERTv2"
-    pooling: Literal["cls", "mean"] = "cls"
+    revision: str = ""
+    pooling: Literal["auto", "cls", "mean", "max", "last"] = "auto"
+    projection: bool = False
     input: Literal["raw", "pair"] = "raw"
-    prefix: str = ""
-    max_tokens: Annotated[int, Meta(ge=8)] = 256
+    prefix: str | None = None
+    max_tokens: Annotated[int, Meta(ge=8)] | None = None
     arithmetic: Literal["auto", "fp32"] = "auto"
     whiten: bool = False
+    from_encoder: list[str] = []
 
 
 class TunedSettings(FrozenSettings, frozen=True, kw_only=True):

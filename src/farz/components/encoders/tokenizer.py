@@ -29,8 +29,11 @@ class Tokenizer:
         self.definition = definition
         self.settings = settings
         self.uses_template = uses_template
+        assert settings.max_tokens is not None, "the settings have been resolved"
+        self.max_tokens = settings.max_tokens
         self._truncating = self._backend()
-        self._truncating.enable_truncation(settings.max_tokens, strategy="longest_first")
+        self._truncating.enable_truncation(self.max_tokens, strategy="longest_first")
+        self.n_special_tokens = self._truncating.num_special_tokens_to_add(False)
 
     def _backend(self) -> Any:
         import tokenizers
@@ -41,7 +44,7 @@ class Tokenizer:
         return backend
 
     def _inputs(self, texts: Texts) -> list[str | tuple[str, str]]:
-        max_characters, prefix = _CHARACTERS_PER_TOKEN * self.settings.max_tokens, self.settings.prefix
+        max_characters, prefix = _CHARACTERS_PER_TOKEN * self.max_tokens, self.settings.prefix or ""
         inputs: list[str | tuple[str, str]] = []
         for typed in zip(texts.questions, texts.answers, strict=True):
             question, answer = (texts.normaliser.clean(text)[:max_characters] for text in typed)
@@ -52,7 +55,9 @@ class Tokenizer:
         return inputs
 
     def tokenize(self, texts: Texts) -> list[Tokens]:
-        return [Tokens(row.ids, row.type_ids) for row in self._truncating.encode_batch(self._inputs(texts))]
+        """A decoder's tokenizer makes nothing of an empty text, and no network takes that."""
+        rows = self._truncating.encode_batch(self._inputs(texts))
+        return [Tokens(row.ids or [0], row.type_ids or [0]) for row in rows]
 
     def untruncated_lengths(self, texts: Texts) -> Array:
         return np.array([len(row.ids) for row in self._backend().encode_batch(self._inputs(texts))])
@@ -61,7 +66,7 @@ class Tokenizer:
         """The first text's words, each with the sum of its tokens' weights."""
         given = self._inputs(texts)[0]
         encoded = self._truncating.encode_batch([given])[0]
-        tokens = list(zip(encoded.sequence_ids, encoded.offsets, token_weights, strict=True))
+        tokens = list(zip(encoded.sequence_ids, encoded.offsets, token_weights, strict=False))
         words = []
         for number, sequence in enumerate([given] if isinstance(given, str) else given):
             token_ends = [(end, weight) for sequence_id, (_, end), weight in tokens if sequence_id == number]

@@ -30,5 +30,9 @@ class Checkpoint:
             torch.save(vars(self), scratch)
 
     @classmethod
-    def load(cls, path: Path) -> "Checkpoint":
-        return cls(**torch.load(path, map_location="cpu", weights_only=True))
+    def load(cls, path: Path) -> "Checkpoint | None":
+        """None if the file is damaged."""
+        try:
+            return cls(**torch.load(path, map_location="cpu", weights_only=True))
+        except Exception:  # on a damaged file, PyTorch raises errors of any type
+            return None

@@ -1,5 +1,6 @@
 """An encoder under a classification layer, and one optimiser step on it."""
 
+import logging
 import math
 import re
 from collections.abc import Sequence
@@ -12,16 +13,19 @@ from accelerate import Accelerator
 from transformers import get_scheduler
 
 from farz.arrays import Array
+from farz.components.encoders.hardware import best_device, is_out_of_memory
+from farz.components.encoders.readout import LAYER_DROPOUT
 from farz.components.encoders.settings import TunedSettings
 from farz.components.encoders.tokenizer import Tokens, similar_lengths, token_lengths
-from farz.components.encoders.torch_network import TorchNetwork, best_device
+from farz.components.encoders.torch_network import TorchNetwork
 from farz.components.finetuning import losses
 from farz.components.finetuning.checkpoint import Weights
 from farz.errors import FinetuningError
 
-_LAYER_NUMBER = re.compile(r"\.(?:layer|layers|block)\.(\d+)\.")
-_DROPOUT, _MAX_GRADIENT_NORM = 0.1, 1.0
-"""BERT's usual values for fine-tuning, where the papers give none."""
+log = logging.getLogger(__name__)
+_LAYER_NUMBER = re.compile(r"\.(?:layer|layers|block|h)\.(\d+)\.")
+_MAX_GRADIENT_NORM = 1.0
+"""BERT's usual value for fine-tuning, where the papers give none."""
 _CONTRASTIVE_DIMENSIONS = 128
 """The size of the projection in Khosla et al. 2020."""
 _LOGISTIC_C, _LOGISTIC_ITERATIONS = 10, 200
@@ -31,9 +35,9 @@ _LOGISTIC_C, _LOGISTIC_ITERATIONS = 10, 200
 class _Classifier(torch.nn.Module):
     def __init__(self, network: TorchNetwork, settings: TunedSettings, class_sizes: Array) -> None:
         super().__init__()
-        width = network.body.config.hidden_size
+        width = network.width
         self.network, self.settings = network, settings
-        self.dropout, self.layer = torch.nn.Dropout(_DROPOUT), torch.nn.Linear(width, len(class_sizes))
+        self.dropout, self.layer = torch.nn.Dropout(LAYER_DROPOUT), torch.nn.Linear(width, len(class_sizes))
         if settings.loss == "contrastive":
             self.projection = torch.nn.Sequential(
                 torch.nn.Linear(width, width), torch.nn.ReLU(), torch.nn.Linear(width, _CONTRASTIVE_DIMENSIONS)
@@ -56,11 +60,11 @@ class _Classifier(torch.nn.Module):
 
 class Learner:
     def __init__(self, settings: TunedSettings, class_sizes: Array, total_steps: int, seed: int) -> None:
-        self.settings, self.seed = settings, seed
+        self.settings, self.seed, self.step_tokens = settings, seed, settings.step_tokens
         self.accelerator = Accelerator(cpu=best_device().type == "cpu")
         device = self.accelerator.device
         torch.manual_seed(seed)
-        self.network = TorchNetwork(settings.encoder, settings, training=True, device=device)
+        self.network = TorchNetwork.for_training(settings, device)
         self.frozen_modules = _freeze(self.network, settings)
         self.model = _Classifier(self.network, settings, class_sizes).to(device)
         self.weights = {name: weight for name, weight in self.model.named_parameters() if weight.requires_grad}
@@ -75,7 +79,7 @@ class Learner:
         self.optimiser = torch.optim.AdamW(groups, fused=device.type in ("cpu", "cuda"))
         self.warmup_steps = math.ceil(settings.warmup * total_steps)
         self.scheduler = get_scheduler(settings.schedule, self.optimiser, self.warmup_steps, total_steps)
-        self.scaler = torch.amp.GradScaler(enabled=self.network.precision == "fp16")
+        self.scaler = torch.amp.GradScaler(device.type, enabled=self.network.precision == "fp16")
         self.parallel_model = self.accelerator.prepare_model(self.model)
 
     def _set_learning_rates(self, step: int) -> None:
@@ -92,7 +96,10 @@ class Learner:
         self.model.train()
         for module in self.frozen_modules:
             module.eval()
-        loss = self.mean_over_processes(self._accumulate_gradients(rows, y))
+        loss = self.mean_over_processes(self._gradients_within_memory(rows, y))
+        if not math.isfinite(loss) and self.network.leave_fp16():
+            self.optimiser.zero_grad()
+            return self.step(number, rows, y)
         if not math.isfinite(loss):
             raise FinetuningError(
                 f"Fine-tuning diverged: the loss became NaN at step {number + 1}.",
@@ -107,12 +114,25 @@ class Learner:
         self.optimiser.zero_grad()
         return loss
 
+    def _gradients_within_memory(self, rows: Sequence[Tokens], y: Array) -> torch.Tensor:
+        """In smaller pieces if memory runs out. One of several processes cannot start over without the others."""
+        while True:
+            try:
+                return self._accumulate_gradients(rows, y)
+            except RuntimeError as error:
+                can_shrink = self.step_tokens > token_lengths(rows).max() and self.accelerator.num_processes == 1
+                if not (is_out_of_memory(error) and can_shrink):
+                    raise
+            self.optimiser.zero_grad()
+            self.step_tokens //= 2
+            log.info("Memory ran out, so a batch now runs in pieces of %d tokens.", self.step_tokens)
+
     def _accumulate_gradients(self, rows: Sequence[Tokens], y: Array) -> torch.Tensor:
         """Run this process's share of the batch, in pieces that fit in memory. Returns its share of the loss."""
         n_processes, device = self.accelerator.num_processes, self.accelerator.device
         share = np.arange(len(rows))[self.accelerator.process_index :: n_processes]
         # Contrastive rows are compared with each other, so they cannot be split.
-        max_tokens = np.iinfo(np.int32).max if self.settings.loss == "contrastive" else self.settings.step_tokens
+        max_tokens = np.iinfo(np.int32).max if self.settings.loss == "contrastive" else self.step_tokens
         pieces = [share[piece] for piece in similar_lengths(token_lengths(rows)[share], max_tokens)]
         total = torch.zeros((), device=device)
         # A process left without rows still has to join in the averaging, so it runs one row with no weight.
@@ -165,15 +185,17 @@ class Learner:
     def load_state(self, state: dict[str, Any]) -> None:
         self.load_weights(state["weights"])
         self.optimiser.load_state_dict(state["optimiser"])
-        self.scaler.load_state_dict(state["scaler"])
+        if state["scaler"]:  # only a run in fp16 has one
+            self.scaler.load_state_dict(state["scaler"])
 
 
 def _freeze(network: TorchNetwork, settings: TunedSettings) -> list[torch.nn.Module]:
     """Freeze the embeddings and the lower layers as the settings ask. Returns the modules that are wholly frozen."""
     freeze_embeddings = settings.freeze_embeddings or settings.freeze_layers > 0
+    token_table = network.body.get_input_embeddings().weight
     for name, weight in network.named_parameters():
-        layer = _LAYER_NUMBER.search(name)
-        is_frozen = int(layer[1]) < settings.freeze_layers if layer else freeze_embeddings and "embeddings" in name
+        layer, is_an_embedding = _LAYER_NUMBER.search(name), weight is token_table or "embeddings" in name
+        is_frozen = int(layer[1]) < settings.freeze_layers if layer else freeze_embeddings and is_an_embedding
         weight.requires_grad_(not is_frozen)
     frozen_modules = []
     for module in network.modules():

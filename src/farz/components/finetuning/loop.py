@@ -15,10 +15,12 @@ from farz import progress
 from farz.arrays import Array
 from farz.components.base import RepresentationData
 from farz.components.capabilities import Epoch, FinetuningHistory
+from farz.components.encoders.hardware import explaining_memory
 from farz.components.encoders.network import embed
 from farz.components.encoders.settings import TunedSettings
 from farz.components.encoders.tokenizer import Tokenizer, Tokens, token_lengths
 from farz.components.encoders.torch_network import TorchNetwork
+from farz.components.encoders.usage import source_of
 from farz.components.finetuning.batching import batches, oversampled
 from farz.components.finetuning.checkpoint import Checkpoint
 from farz.components.finetuning.learner import Learner
@@ -35,6 +37,13 @@ _LOW_RATE = 3e-5
 """A run that collapses at this learning rate or under has not got going. Above it, it has been thrown off."""
 
 
+def require_finite(vectors: Array) -> Array:
+    if not np.isfinite(vectors).all():
+        raise FinetuningError("The encoder gives NaN.", "Check its weights, or lower the learning rate with --set lr.")
+    return vectors
+
+
+@explaining_memory(is_finetuning=True)
 def finetune(
     settings: TunedSettings, tokenizer: Tokenizer, data: RepresentationData
 ) -> tuple[TorchNetwork, Array, FinetuningHistory]:
@@ -83,10 +92,9 @@ class _Run:
         """A hash of all that decides the weights. Recipes that agree in it share one run."""
         # These settings either leave the weights alone, or show in the tokens, which are hashed below.
         decisive = msgspec.structs.replace(
-            self.settings, passes=1, refit=False, optional=False, whiten=False, input="raw", prefix=""
+            self.settings, passes=1, refit=False, optional=False, whiten=False, input="raw", prefix="", from_encoder=[]
         )
-        folder = Path(self.settings.encoder)
-        files = sorted((file.name, file.stat().st_mtime) for file in folder.iterdir()) if folder.is_dir() else None
+        files = source_of(self.settings).version()
         labels = self.y.tolist(), self.epoch_rows.tolist(), self.validation_y.tolist()
         digest = hashlib.sha256(repr((decisive, files, self.seed, self.n_epochs, labels)).encode())
         for row in self.tokens + self.validation_tokens:
@@ -95,11 +103,13 @@ class _Run:
 
     def _start(self) -> Checkpoint:
         if self.settings.head_start == "logistic":
-            self.learner.start_from_logistic(embed(self.learner.network, self.tokens)[:, 0], self.y)
+            self.learner.start_from_logistic(require_finite(embed(self.learner.network, self.tokens)[:, 0]), self.y)
         return Checkpoint()
 
     def _resume(self, path: Path) -> Checkpoint:
-        checkpoint = Checkpoint.load(path)
+        if (checkpoint := Checkpoint.load(path)) is None:
+            log.warning("The checkpoint %s is damaged, so this fine-tuning starts over.", path)
+            return self._start()
         if checkpoint.learner_state is None:
             log.info("Reusing a finished fine-tuning of %s.", self.settings.encoder)
         else:

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from farz.components.base import RepresentationData
+from farz.components.encoders.hardware import explaining_memory
 from farz.components.encoders.settings import TunedSettings
 from farz.components.encoders.tokenizer import Tokenizer, token_lengths
 from farz.components.finetuning.batching import batches, oversampled
@@ -19,6 +20,7 @@ _HARMLESS_RATE = 1e-12
 """A learning rate at which the timed steps cannot diverge."""
 
 
+@explaining_memory(is_finetuning=True)
 def seconds_per_epoch(settings: TunedSettings, tokenizer: Tokenizer, data: RepresentationData) -> float:
     """How long one epoch over all the rows would take, from a few real steps."""
     rng = np.random.default_rng(0)

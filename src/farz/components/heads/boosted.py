@@ -11,12 +11,13 @@ from farz.arrays import Array
 from farz.components.base import Head, HeadData, HeadSettings, Trait
 from farz.components.state import State
 from farz.components.vectors import DenseVectors, Vectors
-from farz.errors import require
+from farz.errors import FarzError, require
 from farz.probabilities import log_softmax
 from farz.settings import PositiveFloat, PositiveInt
 
 _THREADS = 1 if sys.platform == "darwin" else 0
 """On macOS its OpenMP runtime and PyTorch's clash once it starts threads. Elsewhere 0 means every core."""
+_OLDEST_VERSION = [3, 2]
 _HISTOGRAM_BINS = 64
 """A quarter of XGBoost's default, for speed: every class has trees of its own, over hundreds of dimensions."""
 
@@ -37,6 +38,7 @@ class BoostedHead(Head):
     @classmethod
     def check(cls, settings: BoostedSettings) -> None:
         require("encoders", "xgboost")
+        _check_installed(_OLDEST_VERSION)
 
     @classmethod
     def needs(cls, settings: BoostedSettings) -> set[Trait]:
@@ -69,9 +71,26 @@ class BoostedHead(Head):
         return log_softmax(margins.reshape(len(vectors), -1))
 
     def state(self) -> State:
-        return {"xgboost_ubjson": self.trees}
+        return {"xgboost_ubjson": self.trees, "xgboost_version": _installed_version()}
 
     @classmethod
     def from_state(cls, settings: BoostedSettings, state: State) -> Self:
         cls.check(settings)
+        _check_installed(state.get("xgboost_version", _OLDEST_VERSION))
         return cls(state["xgboost_ubjson"])
+
+
+def _installed_version() -> list[int]:
+    try:
+        import xgboost
+    except ValueError:  # its own error, for a library that it cannot load
+        raise FarzError("XGBoost is installed, but cannot start. On macOS it needs: brew install libomp") from None
+    return [int(part) for part in xgboost.__version__.split(".")[:2]]
+
+
+def _check_installed(needed: list[int]) -> None:
+    """An older XGBoost opens a newer one's trees without complaint, and gives other scores."""
+    if _installed_version() < needed:
+        raise FarzError(
+            f"This needs XGBoost {needed[0]}.{needed[1]} or later, and an older one is installed. Upgrade it."
+        )

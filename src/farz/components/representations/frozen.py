@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from farz.arrays import Array
 from farz.components.base import RepresentationData, Trait
 from farz.components.encoders.encoder import Encoder, encode
@@ -13,6 +15,7 @@ from farz.components.standardising import Standardiser
 from farz.components.state import State
 from farz.components.vectors import DenseVectors
 from farz.data.texts import Texts
+from farz.errors import TrainingError
 
 
 @dataclass(frozen=True)
@@ -36,11 +39,16 @@ class FrozenEncoder(Encoder):
 
     @classmethod
     def precompute(cls, settings: FrozenSettings, texts: Texts) -> Encoded:
-        from farz.components.encoders.torch_network import TorchNetwork, tokenizer_definition
+        from farz.components.encoders.torch_network import TorchNetwork
+        from farz.components.encoders.usage import tokenizer_definition
 
-        tokenizer = Tokenizer(tokenizer_definition(settings.encoder), settings, bool(texts.has_answer.any()))
-        network = TorchNetwork(settings.encoder, settings, training=True)
+        tokenizer = Tokenizer(tokenizer_definition(settings), settings, bool(texts.has_answer.any()))
+        network = TorchNetwork.for_training(settings)
         raw = encode(tokenizer, network, texts)[:, 0]
+        if not np.isfinite(raw).all():
+            raise TrainingError(
+                f"The encoder {settings.encoder} gives NaN. Its weights are damaged, so fetch it again."
+            )
         network.for_prediction()
         return Encoded(tokenizer, network, raw)
 

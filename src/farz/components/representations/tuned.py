@@ -37,12 +37,12 @@ class TunedEncoder(Encoder):
 
     @classmethod
     def fit_transform(cls, settings: TunedSettings, data: RepresentationData) -> tuple[Self, DenseVectors]:
-        from farz.components.finetuning.loop import finetune
+        from farz.components.finetuning.loop import finetune, require_finite
 
         tokenizer = _tokenizer(settings, data)
         network, layer, history = finetune(settings, tokenizer, data)
         if data.heads_need_vectors:
-            raw = encode(tokenizer, network, data.inputs)[:, 0]
+            raw = require_finite(encode(tokenizer, network, data.inputs)[:, 0])
         else:
             raw = np.zeros((len(data.y), len(layer) - 1), np.float32)
         standardiser = Standardiser.fit(raw, settings.whiten)
@@ -79,7 +79,7 @@ class TunedEncoder(Encoder):
 
 
 def _tokenizer(settings: TunedSettings, data: RepresentationData) -> Tokenizer:
-    from farz.components.encoders.torch_network import tokenizer_definition
+    from farz.components.encoders.usage import tokenizer_definition
 
     has_answers = any(texts.has_answer.any() for texts in (data.inputs, data.validation_inputs) if texts is not None)
-    return Tokenizer(tokenizer_definition(settings.encoder), settings, uses_template=has_answers)
+    return Tokenizer(tokenizer_definition(settings), settings, uses_template=has_answers)
