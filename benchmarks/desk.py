@@ -163,7 +163,7 @@ def fill(address: str, model: Path, texts: list[str], n_waiting: int) -> None:
         questions, decision = tables.questions, {"decider_key": "name:r", "decided_by": "r", "decided_at": time.time()}
         with store.transaction() as connection:
             old = questions.update().where(questions.c.number <= STORED - n_waiting)
-            connection.execute(old.values(label=questions.c.predicted, **decision))
+            connection.execute(old.values(label=questions.c.predicted, waited_seconds=60, **decision))
         if address.startswith("postgresql"):  # over a year, it would have done so by itself
             with store.connection() as connection:
                 connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql("VACUUM ANALYZE")

@@ -132,19 +132,21 @@ def test_the_keys_decide_only_what_was_seen_and_meant(desk):
         page.keyboard.press(key)
     ready(page, texts[2])
     assert len(desk.decisions()) == 1
-    page.keyboard.press("u")
-    ready(page, texts[0])
+    for key, text in (("u", texts[1]), ("1", texts[2]), ("u", texts[1]), ("s", texts[2])):
+        page.keyboard.press(key)
+        ready(page, text)
     page.keyboard.press("0")
     page.keyboard.insert_text("بيطري")
-    for key in ("Enter", "ArrowDown", "Enter", "Tab", "Enter"):  # a new class must be marked, and then confirmed
+    for key in ("Enter", "Tab", "Enter"):  # a new class must be confirmed
         page.keyboard.press(key)
-    ready(page, texts[2])
+    page.click("#unskip")
+    ready(page, texts[1])
     page.keyboard.press("0")
     page.keyboard.insert_text("بيطر")
     expect(page.locator("[aria-selected=true]")).to_have_text("بيطري")
     page.keyboard.press("Enter")
-    expect(page.locator("#unskip")).to_be_visible()
-    assert [one["label"] for one in desk.decisions()][1:] == [None, "بيطري", "بيطري"]
+    expect(page.locator("#no-item")).to_contain_text("No question is waiting")
+    assert [one["label"] for one in desk.decisions()][2:] == [None, "بيطري", "بيطري"]
 
 
 def test_an_emergency_is_announced_and_a_refusal_is_no_save(desk):
@@ -153,7 +155,7 @@ def test_an_emergency_is_announced_and_a_refusal_is_no_save(desk):
     ready(page, text)
     desk.api.post("review/questions/1", json={"label": "عيون", "replace": True}).raise_for_status()
     page.locator("#choices button").first.tap()
-    assert is_on_screen(page.get_by_text("another person has decided")) and not page.locator(".notice.done").count()
+    assert is_on_screen(page.get_by_text("has already been decided")) and not page.locator(".notice.done").count()
     desk.send(BLEACH)
     page.tap("#urgent-waiting button")
     expect(page.locator("#item-reason")).to_contain_text(re.compile("URGENT.*Poisoning.*Waiting for", re.DOTALL))
@@ -222,6 +224,13 @@ def test_a_verdict_is_never_under_another_question(desk):
     page.wait_for_timeout(200)
     assert len(late) == 2 and page.inner_text("#words") == BLEACH and "Urgent" in page.inner_text("#status")
     expect(page.locator("#queued")).to_contain_text("waits in the review queue")
+
+    page.fill("#context-0", "3")
+    page.press("#question", "Home")
+    page.keyboard.insert_text("يا دكتور ")
+    expect(page.locator("#context-0")).to_have_value("3")
+    page.fill("#question", f"يا دكتور {BLEACH} أيضا")  # the whole text is replaced
+    expect(page.locator("#context-0")).to_have_value("")
 
 
 def test_erased_text_leaves_every_screen_and_a_revoked_token_takes_all_with_it(desk, cli, tmp_path):
@@ -325,5 +334,5 @@ def test_the_page_has_words_for_all_that_it_says_and_for_every_error_code():
     assert set(re.findall(r'\b(?:say|hint)\("(\w+)"', scripts)) <= keys_of("words.js")
     source = "".join(path.read_text("utf-8") for path in (ROOT / "src/farz").rglob("*.py"))
     codes = set(re.findall(r'(?:TableError|StoreError|Refusal|Problem)\(\s*(?:\d+,\s*)?"(\w+)"', source))
-    not_met_on_the_page = {"no_file", "label_is_input", "unusable_labels"}
+    not_met_on_the_page = {"cursor_ahead", "no_file", "label_is_input", "unusable_labels"}
     assert codes - keys_of("failures.js") == not_met_on_the_page

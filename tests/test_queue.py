@@ -223,3 +223,37 @@ def test_a_token_is_stored_hashed_and_can_be_revoked(cli, model, store, store_ad
     assert admin.claim()["number"] == number
     actions = [event["action"] for event in admin.get("/v1/review/events").json()["events"]]
     assert actions == ["user_added", "user_removed", "user_added"]
+
+
+def test_a_persons_decision_comes_back_when_the_model_has_become_sure(model, store):
+    unsure = Client(model.with_policy(rules=farz.Rules(review_phrases=["الضرس"])), store)
+    decided, waiting = unsure.send(TOOTHACHE, TOOTHACHE, ids=["a", "b"])
+    unsure.decide(decided, reviewer="r")
+    reply = Client(model, store).post("/v1/predict", json={"texts": [TOOTHACHE] * 3, "ids": ["a", "b", "c"]}).json()
+    assert reply["queue"] == [
+        {"number": decided, "status": "decided", "label": "قلب"},
+        {"number": waiting, "status": "waiting", "label": None},
+        None,
+    ]
+
+
+def test_a_case_may_come_again_with_its_patient_or_with_an_age_that_makes_it_urgent(client):
+    (number,) = client.send("عنده حرارة", ids=["a"])
+    assert client.send("عنده حرارة", ids=["a"], patients=["p"]) == client.numbers(patient="p") == [number]
+    client.decide(number, reviewer="r")
+    assert client.send("عنده حرارة", ids=["a"], context=[{"age": 0.1}]) == client.numbers(reason="urgent") != [number]
+
+
+def test_two_windows_of_one_user_do_not_overwrite_each_other(team):
+    admin, user, _ = team
+    one, two = admin.send(STRANGE, STRANGE)
+    assert [user.claim(seat=seat)["number"] for seat in "ab"] == [one, two]
+    assert [user.decide(one, label, replace=False).status_code for label in ("قلب", "قلب", "عيون")] == [200, 200, 409]
+    assert user.get("/v1/review/decisions?after=999").json()["code"] == "cursor_ahead"
+
+
+def test_a_typed_name_cannot_pass_for_a_user(model, store):
+    client = Client(model, store, token="secret").with_token("secret")
+    client.as_new_user("Desk 1", "reviewer")
+    client.decide(*client.send(STRANGE), reviewer="desk  1")
+    assert client.feed()["decisions"][0]["decided_by"] == "desk  1 (FARZ_TOKEN)"

@@ -1,4 +1,5 @@
 import asyncio
+import csv
 import io
 import json
 import socket
@@ -260,3 +261,18 @@ def test_a_connection_that_never_finishes_its_headers_is_closed(folder, tmp_path
                         pass
                     connection.sendall(rest)
                     assert connection.recv(1000) == b""
+
+
+def test_no_patient_is_taken_for_a_header_and_any_column_can_be_chosen(client):
+    def post(route, table, query=""):
+        return client.post(f"/v1/{route}-file?format=csv{query}", content=table.encode())
+
+    preview = post("preview", f"{STRANGE}\n{TOOTHACHE}\n{TOOTHACHE}").json()
+    assert (preview["problem"]["code"], preview["columns"]) == ("no_header", [])
+    table = f"السؤال,السؤال,\nضرس,{TOOTHACHE},{STRANGE}\n"
+    assert post("preview", table, "&header_row=1").json()["columns"] == ["السؤال", "السؤال_B", "column_C"]
+    for name in ("السؤال", "السؤال_B"):
+        assert post("preview", table, f"&header_row=1&text_column={name}").json()["roles"] == {"text": [name]}
+    assert post("classify", table, "&header_row=1&text_column=column_C&id_column=column_C").status_code == 422
+    (row,) = csv.DictReader(io.StringIO(post("classify", table, "&header_row=1&text_column=column_C").text))
+    assert [item["id"] for item in client.get("/v1/review").json()["items"]] == [row["review_id"]]

@@ -1,9 +1,11 @@
 """Opening, migrating and losing the store."""
 
+import asyncio
 import json
 import resource
 import shutil
 import sqlite3
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -18,6 +20,8 @@ from serving import BLEACH, STRANGE, Client, eventually, serving
 from farz.desk import database, identity, intake, tables
 from farz.desk.opening import open_store
 from farz.errors import FarzError
+from farz.server import service
+from farz.server.routes import operating
 
 SAVED = ROOT / "tests/formats/review"
 """1.db was written by farz 0.1.0 from model-written texts, and 1.json is what that version's API said of it."""
@@ -44,7 +48,7 @@ def test_the_migrations_make_the_tables(store):
 
 
 def test_stored_keys_do_not_change():
-    assert identity.case_key("q-1", identity.patient_key("٧"), "نص  [phone]", {}) == "8ad7975c4035157468948823d451b8e5"
+    assert identity.case_key(None, identity.patient_key("٧"), "نص  [phone]", {}) == "5297eb1cc8d85e71a5407529545ef2dd"
     assert identity.contact_key("01012345678") == 30051
 
 
@@ -183,3 +187,20 @@ def test_what_was_acknowledged_survives_a_kill(model, folder, store, store_addre
         process.kill()
     client = Client(model, store)
     assert (client.numbers(status="decided"), client.numbers()) == ([1], [2])
+
+
+def test_a_store_that_does_not_answer_fails_the_health_check_and_no_request_hangs(model, store, monkeypatch):
+    client, answer = Client(model, store), threading.Event()
+    monkeypatch.setattr(operating, "WAIT_SECONDS", 0)
+    monkeypatch.setattr(service, "_PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(store, "_begin_writing", lambda connection: answer.wait())
+
+    async def ask():
+        replies = [
+            await client.call("get", "/healthz"),
+            await client.call("post", "/v1/predict", json={"texts": [BLEACH]}),
+        ]
+        answer.set()
+        return [reply.status_code for reply in replies]
+
+    assert asyncio.run(ask()) == [503, 503]

@@ -39,7 +39,7 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
     parent = parent or Path(tempfile.gettempdir())
     clear_abandoned(parent)
     folder = parent / f"{_SCRATCH_PREFIX}{secrets.token_hex(8)}"
-    with locked(_lock_of(folder)):
+    with locked(lock_of(folder)):
         folder.mkdir(mode)
         try:
             yield folder
@@ -51,11 +51,12 @@ def clear_abandoned(parent: Path | None = None) -> None:
     """Delete the scratch folders whose process has ended. They may hold patients' text."""
     for folder in (parent or Path(tempfile.gettempdir())).glob(f"{_SCRATCH_PREFIX}*"):
         if _SCRATCH_NAME.fullmatch(folder.name):
-            with suppress(OSError), locked(_lock_of(folder), wait=False):  # it may be in use, or another user's
+            with suppress(OSError), locked(lock_of(folder), wait=False):  # it may be in use, or another user's
                 shutil.rmtree(folder)
 
 
-def _lock_of(folder: Path) -> Path:
+def lock_of(folder: Path) -> Path:
+    """The file that marks a scratch folder as in use."""
     return folder.with_name(f"{folder.name}.lock")
 
 

@@ -9,12 +9,14 @@ from farz.data.labels import Classes, Label, spelling_key
 from farz.desk.database import Database
 from farz.desk.errors import Refusal
 from farz.desk.events import Action, record
-from farz.desk.holds import NOT_HELD, already_decided, check_not_held_by_another
+from farz.desk.holds import already_decided, check_not_held_by_another
 from farz.desk.items import row_of
 from farz.desk.people import Actor, is_typed_name
-from farz.desk.tables import questions
+from farz.desk.tables import NOT_HELD, questions
 
-_UNDECIDED = dict.fromkeys(("label", "name", "is_new_class", "decider_key", "decided_by", "decided_at"))
+_UNDECIDED = dict.fromkeys(
+    ("label", "name", "is_new_class", "decider_key", "decided_by", "decided_at", "waited_seconds")
+)
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,13 @@ def new_classes(database: Database, classes: Classes) -> list[str]:
 
 
 def decide(database: Database, number: int, choice: Choice, actor: Actor, replace: bool | None = None) -> None:
-    """Sending one's own decision again changes nothing. `replace` says whether another person's may be replaced."""
+    """Sending one's own decision again changes nothing. With `replace` false, no other decision is replaced."""
     with database.transaction() as connection:
         row, label = row_of(connection, number), str(choice.label)
         if row.label is None:
             if not (replace and actor.is_at_least("admin")):
                 check_not_held_by_another(row, actor)
-        elif not _may_change(row, actor, replace):
+        elif not _may_change(row, actor, replace) or (replace is False and row.label != label):
             raise already_decided()
         if row.label == label:
             return
@@ -62,7 +64,8 @@ def decide(database: Database, number: int, choice: Choice, actor: Actor, replac
             "is_new_class": choice.is_new_class or None,
             "decider_key": actor.key,
             "decided_by": actor.name,
-            "decided_at": row.decided_at or time.time(),  # the patient's wait ended with the first
+            "decided_at": time.time(),
+            "waited_seconds": max(time.time() - row.received_at, 0) if row.label is None else row.waited_seconds,
         }
         connection.execute(questions.update().where(questions.c.number == number), decision | NOT_HELD)
         action: Action = "decided" if row.label is None else "changed"

@@ -43,7 +43,7 @@ class Drift:
     unfamiliar_rose: bool
 
 
-def measure(model: Model, volume: Mapping[Cell, int]) -> tuple[list[ClassShare], Drift]:
+def measure(model: Model, fingerprint: str, volume: Mapping[Cell, int]) -> tuple[list[ClassShare], Drift]:
     volume = {cell: count for cell, count in volume.items() if cell.outcome != "empty"}
     since = _first_recent_day(volume)
     recent = {cell: count for cell, count in volume.items() if since and cell.day >= since}
@@ -52,7 +52,7 @@ def measure(model: Model, volume: Mapping[Cell, int]) -> tuple[list[ClassShare],
 
     counts = np.zeros(len(classes), int)
     for cell, count in recent.items():
-        if (position := classes.find(cell.label)) >= 0:
+        if cell.model == fingerprint and (position := classes.find(cell.label)) >= 0:  # another leans otherwise
             counts[position] += count
     shares = counts / counts.sum() if counts.any() else None
     expected, n_expected = _expected_mix(model)

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from farz.desk.database import Database, get_mark, set_mark
 from farz.desk.errors import Refusal, StoreError
-from farz.desk.events import record
+from farz.desk.events import SERVICE_NAME, record
 from farz.desk.identity import exported_id
 from farz.desk.listing import IS_SPOT_CHECK, Condition, has_id, has_patient
 from farz.desk.tables import events, marks, questions
@@ -45,8 +45,8 @@ def by_patient(patient: str) -> Selection:
     return Selection("patient", has_patient(patient))
 
 
-def by_date(latest: float, kind: str = "date") -> Selection:
-    return Selection(kind, questions.c.received_at <= latest)
+def by_date(latest: float) -> Selection:
+    return Selection("date", questions.c.received_at <= latest)
 
 
 def by_id(database: Database, id: str, every: bool) -> Selection:
@@ -98,10 +98,16 @@ def finish_wiping(database: Database, after_seconds: float = 0) -> bool:
 
 
 def expire(database: Database, retention_days: float | None) -> None:
-    now = time.time()
     if retention_days is not None:
-        erase(database, by_date(now - retention_days * DAY, "retention"), "farz")
-    is_stale = sa.and_(
-        questions.c.label.is_(None), IS_SPOT_CHECK, questions.c.received_at < now - SPOT_CHECK_DAYS * DAY
-    )
-    erase(database, Selection("stale_spot_check", is_stale), "farz")
+        _expire(database, "retention", sa.true(), retention_days * DAY)
+    _expire(database, "stale_spot_check", sa.and_(questions.c.label.is_(None), IS_SPOT_CHECK), SPOT_CHECK_DAYS * DAY)
+
+
+def _expire(database: Database, kind: str, condition: Condition, seconds: float) -> None:
+    """Each erasure rebuilds a SQLite file, so those that are due may gather for up to a day."""
+
+    def older_than(age: float) -> Selection:
+        return Selection(kind, sa.and_(condition, questions.c.received_at <= time.time() - age))
+
+    if count(database, older_than(seconds + min(seconds / 30, DAY))):
+        erase(database, older_than(seconds), SERVICE_NAME)

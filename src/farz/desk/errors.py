@@ -5,7 +5,7 @@ from typing import Literal
 from farz.errors import FarzError
 
 StoreProblem = Literal["store_busy", "store_full", "store_down"]
-RefusalCode = Literal["no_such_question", "held", "decided", "not_decided", "ambiguous_id"]
+RefusalCode = Literal["no_such_question", "held", "decided", "not_decided", "ambiguous_id", "cursor_ahead"]
 
 
 class StoreError(FarzError):
@@ -26,3 +26,7 @@ class Refusal(FarzError):
 
 def no_such_question() -> Refusal:
     return Refusal("no_such_question", "There is no such question in the queue. It may have been erased.")
+
+
+def not_answering() -> StoreError:
+    return StoreError("store_down", "The review store does not answer. Send the request again later.")

@@ -8,12 +8,15 @@ import sqlalchemy as sa
 
 from farz.data.labels import Label
 from farz.desk.database import Database
+from farz.desk.errors import Refusal
 from farz.desk.identity import exported_id
 from farz.desk.tables import Priority, events, questions
 from farz.desk.values import timestamp, typed_label
 
 DecisionAction = Literal["decided", "changed", "withdrawn"]
 Action = Literal[DecisionAction, "erased", "exported", "reloaded", "reload_undone", "user_added", "user_removed"]
+SERVICE_NAME = "farz"
+"""How the record calls the service, for what it does by itself."""
 _DECISION_ACTIONS = ("decided", "changed", "withdrawn")
 
 
@@ -61,15 +64,15 @@ def note(database: Database, by: str, action: Action, **details: Any) -> None:
         record(connection, by, action, details=details)
 
 
-def latest(database: Database, limit: int, before: int | None, number: int | None, decisions: bool) -> list[Event]:
-    """Newest first. `number` keeps those of one question."""
+def latest(database: Database, limit: int, before: int | None, number: int | None, routine: bool) -> list[Event]:
+    """Newest first. `number` keeps those of one question. Decisions and expiries are `routine`."""
     query = sa.select(events).order_by(events.c.position.desc()).limit(limit)
     if before is not None:
         query = query.where(events.c.position < before)
     if number is not None:
         query = query.where(events.c.number == number)
-    if not decisions:
-        query = query.where(events.c.action.not_in(_DECISION_ACTIONS))
+    if not routine:
+        query = query.where(events.c.action.not_in(_DECISION_ACTIONS), events.c.actor != SERVICE_NAME)
     with database.connection() as connection:
         rows = connection.execute(query).all()
     return [
@@ -91,6 +94,8 @@ def feed(database: Database, after: int, limit: int) -> Feed:
     )
     with database.connection() as connection:
         rows = connection.execute(query).all()
+        if not rows and after > (connection.scalar(sa.select(sa.func.max(events.c.position))) or 0):
+            raise Refusal("cursor_ahead", "This cursor is of another store, or from after its backup. Start from 0.")
     return Feed(list(map(_entry, rows)), rows[-1].position if rows else after)
 
 

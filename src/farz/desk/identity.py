@@ -10,6 +10,7 @@ from farz.desk.values import storable
 
 _CONTACT_BYTES = 2
 """Enough to tell two patients apart, and too few to work a phone number out from."""
+_LONGEST_ID = 200
 _EXPORTED_ID = re.compile(r"review-([1-9][0-9]{0,14})")
 _DIGIT = re.compile(r"\d")
 
@@ -19,8 +20,8 @@ def _digest(content: object, size: int = 16) -> bytes:
 
 
 def plain_id(id: object) -> str | None:
-    """An id as text, without padding and in Latin digits. None where there is none."""
-    text = "" if id is None else storable(str(id)).strip()
+    """An id as text, without padding and in Latin digits. None where there is none, or where it is a whole text."""
+    text = "" if id is None or len(str(id)) > _LONGEST_ID else storable(str(id)).strip()
     return _DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0])), text) or None
 
 
@@ -31,8 +32,8 @@ def patient_key(patient: object) -> str | None:
 
 
 def case_key(case_id: str | None, patient: str | None, masked_text: str, context: Mapping[str, object]) -> str:
-    """With an id, a case may be sent again with more context. Without one, another age means another patient."""
-    return _digest([case_id, patient, masked_text.split(), {} if case_id else context]).hex()
+    """With an id, a case may be sent again with more details. Without one, another age means another patient."""
+    return _digest([case_id, None if case_id else patient, masked_text.split(), {} if case_id else context]).hex()
 
 
 def contact_key(hidden: str) -> int:

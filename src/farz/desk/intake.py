@@ -2,9 +2,9 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
@@ -25,13 +25,13 @@ SAME_EMERGENCY_SECONDS = DAY
 _ROWS_A_TRANSACTION = 1000
 """A large file goes in by parts, so that reviewers get their turns in between."""
 _REASON_PRIORITIES = {"urgent": Priority.URGENT, "rule": Priority.RULE, None: Priority.SPOT_CHECK}
-_STATE = ("number", "case_key", "contact_key", "priority", "label", "decided_at")
+_STATE = ("number", "case_key", "contact_key", "patient_key", "priority", "context", "label", "decided_at")
 _STORED_CASES = (
     sa.select(*(questions.c[name] for name in _STATE))
     .where(questions.c.case_key.in_(sa.bindparam("keys", expanding=True)))
     .order_by(questions.c.number)
 )
-_INSERT = questions.insert().returning(questions.c.number, questions.c.case_key, questions.c.contact_key)
+_INSERT = questions.insert().returning(*(questions.c[name] for name in _STATE[:4]))
 
 
 @dataclass(frozen=True)
@@ -39,24 +39,27 @@ class Origin:
     """Where a question comes from."""
 
     source: str
-    """The user or the file. An id means one case only within its source."""
+    """The user or the file. Erasing by an id asks first if several have used it."""
     id: int | str | None = None
     patient: int | str | None = None
 
 
+class Case(NamedTuple):
+    key: str
+    contact_key: int
+    patient_key: str | None
+
+
 @dataclass(frozen=True)
 class Arrival:
-    """A question that is to be stored, as the columns of its row."""
-
-    columns: dict[str, Any]
-
-    @property
-    def case(self) -> tuple[str, int]:
-        return self.columns["case_key"], self.columns["contact_key"]
+    case: Case
+    predicted: Label
+    columns: dict[str, Any] | None
+    """Its row. None for an automatic decision, which is only looked for among the stored cases."""
 
     @property
-    def is_spot_check(self) -> bool:
-        return self.columns["priority"] == Priority.SPOT_CHECK
+    def priority(self) -> int:
+        return self.columns["priority"] if self.columns else Priority.SPOT_CHECK
 
 
 @dataclass(frozen=True)
@@ -70,37 +73,41 @@ class Receipt:
 def arrivals(
     texts: Texts, predictions: Sequence[Prediction], origins: Sequence[Origin], model: str, spot_check_share: float
 ) -> list[Arrival | None]:
-    """For each text: what to store, if it needs review or is drawn for a spot check. An empty text is not stored."""
-    found: list[Arrival | None] = []
-    for row, (prediction, origin) in enumerate(zip(predictions, origins, strict=True)):
-        if prediction.label is None or not (prediction.review or spot_check_share):
-            found.append(None)
-            continue
-        text, context = storable(texts.text(row)), _context(texts, row)
-        masked, case_id, patient = mask(text), identity.plain_id(origin.id), identity.patient_key(origin.patient)
-        key = identity.case_key(case_id, patient, masked, context)
-        if not prediction.review and identity.draw(key) >= spot_check_share:
-            found.append(None)
-            continue
-        id = storable(origin.id) if isinstance(origin.id, str) else origin.id
-        columns = {
-            "priority": _REASON_PRIORITIES.get(prediction.reason, Priority.USUAL).value,
-            "case_id": case_id,
-            "patient_key": patient,
-            "case_key": key,
-            "contact_key": 0 if masked == text else _contact_key(text),
-            "source": origin.source,
-            "text": masked,
-            "search_text": searchable(masked),
-            "context": context,
-            "model": model,
-            "prediction": prediction.to_dict() | {"id": id if case_id else None},
-            "predicted": str(prediction.label),
-            "reason": prediction.reason,
-            "is_screened": True,
-        }
-        found.append(Arrival(columns))
-    return found
+    """A text is stored if it needs review or is drawn for a spot check. An empty one never is."""
+    return [
+        _arrival(texts.text(row), _context(texts, row), prediction, origin, model, spot_check_share)
+        for row, (prediction, origin) in enumerate(zip(predictions, origins, strict=True))
+    ]
+
+
+def _arrival(
+    text: str, context: dict[str, Any], prediction: Prediction, origin: Origin, model: str, spot_check_share: float
+) -> Arrival | None:
+    if prediction.label is None:
+        return None
+    masked, case_id = mask(text := storable(text)), identity.plain_id(origin.id)
+    patient_key, contact_key = identity.patient_key(origin.patient), 0 if masked == text else _contact_key(text)
+    case = Case(identity.case_key(case_id, patient_key, masked, context), contact_key, patient_key)
+    if not prediction.review and identity.draw(case.key) >= spot_check_share:
+        return Arrival(case, prediction.label, None) if case_id else None
+    id = storable(origin.id) if isinstance(origin.id, str) else origin.id
+    columns = {
+        "priority": _REASON_PRIORITIES.get(prediction.reason, Priority.USUAL).value,
+        "case_id": case_id,
+        "patient_key": patient_key,
+        "case_key": case.key,
+        "contact_key": contact_key,
+        "source": origin.source,
+        "text": masked,
+        "search_text": searchable(masked),
+        "context": context,
+        "model": model,
+        "prediction": prediction.to_dict() | {"id": id if case_id else None},
+        "predicted": str(prediction.label),
+        "reason": prediction.reason,
+        "is_screened": True,
+    }
+    return Arrival(case, prediction.label, columns)
 
 
 def searchable(text: str) -> str:
@@ -124,7 +131,8 @@ def _contact_key(text: str) -> int:
     return identity.contact_key(hidden) if hidden else 0
 
 
-def put(database: Database, arriving: Sequence[Arrival]) -> list[Receipt]:
+def put(database: Database, arriving: Sequence[Arrival]) -> list[Receipt | None]:
+    """For each: its place, if it waits for a person or has had one's decision."""
     receipts = []
     for start in range(0, len(arriving), _ROWS_A_TRANSACTION):
         with database.transaction() as connection:
@@ -132,43 +140,67 @@ def put(database: Database, arriving: Sequence[Arrival]) -> list[Receipt]:
     return receipts
 
 
-def _put(connection: sa.Connection, arriving: Sequence[Arrival]) -> list[Receipt]:
-    now, stored = time.time(), defaultdict(list)
-    for row in connection.execute(_STORED_CASES, {"keys": [arrival.case[0] for arrival in arriving]}):
-        stored[row.case_key].append(row)
-    # Where a case comes twice at once, the more pressing one stands.
-    cases: dict[tuple[str, int], Arrival] = {}
-    for arrival in arriving:
-        if arrival.case not in cases or arrival.columns["priority"] < cases[arrival.case].columns["priority"]:
-            cases[arrival.case] = arrival
+def look_up(database: Database, arriving: Sequence[Arrival]) -> list[Receipt | None]:
+    """The same without storing anything, and so without waiting for other writers."""
+    with database.connection() as connection:
+        rows = _stored_rows(connection, arriving)
+    return [_receipt(row, arrival) if row else None for row, arrival in zip(rows, arriving, strict=True)]
 
-    receipts: dict[tuple[str, int], Receipt] = {}
-    new_rows: list[dict[str, Any]] = []
-    for case, arrival in cases.items():
-        same = [row for row in stored[case[0]] if _is_same_case(row, arrival.columns, now)]
-        if not same:
-            new_rows.append(arrival.columns | {"received_at": now})
-        elif (row := same[-1]).label is not None:
-            receipts[case] = Receipt(
-                row.number, "decided", typed_label(row.label, arrival.columns["prediction"]["label"])
-            )
-        else:
-            receipts[case] = Receipt(row.number, "waiting")
-            if arrival.columns["priority"] < row.priority:
-                connection.execute(questions.update().where(questions.c.number == row.number), arrival.columns)
-    if new_rows:
-        for number, *case_columns in connection.execute(_INSERT, new_rows):
-            receipts[case_columns[0], case_columns[1]] = Receipt(number, "waiting")
+
+def _put(connection: sa.Connection, arriving: Sequence[Arrival]) -> list[Receipt | None]:
+    # Where a case comes twice at once, the more pressing one stands.
+    by_case: dict[Case, Arrival] = {}
+    for arrival in arriving:
+        if arrival.case not in by_case or arrival.priority < by_case[arrival.case].priority:
+            by_case[arrival.case] = arrival
+
+    receipts: dict[Case, Receipt | None] = dict.fromkeys(by_case)
+    new_rows = []
+    for arrival, row in zip(by_case.values(), _stored_rows(connection, list(by_case.values())), strict=True):
+        if row:
+            receipts[arrival.case] = _receipt(row, arrival)
+            if changes := _what_is_new(row, arrival):
+                connection.execute(questions.update().where(questions.c.number == row.number), changes)
+        elif arrival.columns:
+            new_rows.append(arrival.columns | {"received_at": time.time()})
+    for number, *key in connection.execute(_INSERT, new_rows) if new_rows else ():
+        if by_case[case := Case._make(key)].priority != Priority.SPOT_CHECK:
+            receipts[case] = Receipt(number, "waiting")
     return [receipts[arrival.case] for arrival in arriving]
 
 
-def _is_same_case(row: sa.Row, columns: Mapping[str, Any], now: float) -> bool:
-    if row.contact_key not in (None, columns["contact_key"]):  # schema 1 did not keep it
+def _stored_rows(connection: sa.Connection, arriving: Sequence[Arrival]) -> list[sa.Row | None]:
+    by_key = defaultdict(list)
+    for row in connection.execute(_STORED_CASES, {"keys": [arrival.case.key for arrival in arriving]}):
+        by_key[row.case_key].append(row)
+    same = ([row for row in by_key[arrival.case.key] if _is_same_case(row, arrival)] for arrival in arriving)
+    return [rows[-1] if rows else None for rows in same]
+
+
+def _is_same_case(row: sa.Row, arrival: Arrival) -> bool:
+    """A stored row may lack its contact key or its patient, and a case may come again without the patient."""
+    case, columns = arrival.case, arrival.columns
+    if row.contact_key not in (None, case.contact_key) or len({row.patient_key, case.patient_key} - {None}) > 1:
         return False
-    is_anonymous_emergency = columns["priority"] == Priority.URGENT and not (
-        columns["case_id"] or columns["patient_key"]
-    )
-    return not (is_anonymous_emergency and row.decided_at and now - row.decided_at > SAME_EMERGENCY_SECONDS)
+    if not (columns and arrival.priority == Priority.URGENT and row.decided_at):
+        return True
+    if row.priority != Priority.URGENT and columns["context"] not in ({}, row.context):
+        return False  # an age has made it an emergency, and whoever decided it did not know that age
+    is_anonymous = not (columns["case_id"] or case.patient_key)
+    return not (is_anonymous and time.time() - row.decided_at > SAME_EMERGENCY_SECONDS)
+
+
+def _what_is_new(row: sa.Row, arrival: Arrival) -> dict[str, Any]:
+    changes = {"patient_key": arrival.case.patient_key} if arrival.case.patient_key and not row.patient_key else {}
+    if arrival.columns and row.label is None and arrival.priority < row.priority:
+        return arrival.columns | {"patient_key": row.patient_key} | changes
+    return changes
+
+
+def _receipt(row: sa.Row, arrival: Arrival) -> Receipt | None:
+    if row.label is not None:
+        return Receipt(row.number, "decided", typed_label(row.label, arrival.predicted))
+    return Receipt(row.number, "waiting") if min(row.priority, arrival.priority) < Priority.SPOT_CHECK else None
 
 
 def screen_old_questions(database: Database, model: Model) -> int:

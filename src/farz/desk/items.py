@@ -64,7 +64,7 @@ def item_of(row: sa.Row, reader: Actor) -> Item:
         number=row.number,
         id=exported_id(row.number) if prediction["id"] is None else prediction["id"],
         received_at=timestamp(row.received_at),
-        waited_seconds=max(int((row.decided_at or time.time()) - row.received_at), 0),
+        waited_seconds=int(row.waited_seconds if decision else max(time.time() - row.received_at, 0)),
         text=row.text,
         context=row.context,
         urgent=row.priority == Priority.URGENT,

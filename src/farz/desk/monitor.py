@@ -116,7 +116,7 @@ def report(database: Database | None, tally: Tally, model: Model, fingerprint: s
     volume, target = tally.since(day_of(start)), model.policy.precision
     verdicts, reviews = _verdicts_since(database, start) if database else [], _reviews_since(database, start)
     spot_checks = [group for group in verdicts if group.is_spot_check]
-    class_mix, measured_drift = drift.measure(model, volume)
+    class_mix, measured_drift = drift.measure(model, fingerprint, volume)
     return Report(
         model=fingerprint,
         days=_days(start, n_days, volume, reviews),
@@ -142,13 +142,13 @@ def _verdicts_since(database: Database, start: float) -> list[_Verdicts]:
 
 def _reviews_since(database: Database | None, start: float) -> _Reviews:
     columns, cells = questions.c, np.zeros(0)
-    query = sa.select(columns.decided_at, columns.received_at, columns.priority)
+    query = sa.select(columns.decided_at, columns.waited_seconds, columns.priority)
     if database:
         with database.connection() as connection:
             rows = connection.execute(query.where(columns.decided_at >= start, ~IS_SPOT_CHECK))
             cells = np.fromiter(chain.from_iterable(rows), float)
-    decided_at, received_at, priorities = cells.reshape(-1, 3).T
-    return _Reviews((decided_at - start) // DAY, np.maximum(decided_at - received_at, 0), priorities == Priority.URGENT)
+    decided_at, seconds, priorities = cells.reshape(-1, 3).T
+    return _Reviews((decided_at - start) // DAY, seconds, priorities == Priority.URGENT)
 
 
 def _days(start: float, n_days: int, volume: Mapping[Cell, int], reviews: _Reviews) -> list[Day]:

@@ -3,14 +3,15 @@
 import hashlib
 import secrets
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, get_args
 
 import sqlalchemy as sa
 
 from farz.desk.database import Database
 from farz.desk.events import record
-from farz.desk.tables import questions, users
+from farz.desk.tables import NOT_HELD, questions, users
 from farz.desk.values import timestamp
 from farz.errors import FarzError
 
@@ -30,17 +31,25 @@ class Actor:
     role: Role
     key: str
     """What holds and decisions belong to. Two people may have one name, but not one key."""
+    seat: str = ""
+    """Such as a browser's tab. Each seat holds a question of its own."""
+    users_names: frozenset[str] = frozenset()
 
     @classmethod
-    def without_account(cls, name: str) -> "Actor":
+    def without_account(cls, name: str, users_names: frozenset[str] = frozenset()) -> "Actor":
         """Nothing tells two such callers apart, so each request counts as another person's."""
-        return cls(name, "admin", _NAMELESS + secrets.token_hex(8))
+        return cls(name, "admin", _NAMELESS + secrets.token_hex(8), users_names=users_names)
 
-    def named(self, name: str | None, seat: str | None) -> "Actor":
-        """A caller without an account says who they are. A seat, such as a browser's tab, parts namesakes."""
+    def named(self, name: str | None, seat: str) -> "Actor":
+        """A caller without an account says who they are. Their seat parts them from namesakes."""
         if self.has_account or not name:
-            return self
-        return Actor(name, self.role, _TYPED_NAME + name + (f"\n{seat}" if seat else ""))
+            return replace(self, seat=seat)
+        recorded = f"{name} ({self.name})" if " ".join(name.split()).casefold() in self.users_names else name
+        return Actor(recorded, self.role, _TYPED_NAME + name + (f"\n{seat}" if seat else ""))
+
+    @property
+    def holder_key(self) -> str:
+        return f"{self.key}@{self.seat}" if self.has_account else self.key
 
     @property
     def has_account(self) -> bool:
@@ -53,9 +62,11 @@ class Actor:
     def is_at_least(self, role: Role) -> bool:
         return get_args(Role).index(self.role) >= get_args(Role).index(role)
 
-    def may_be(self, key: str | None) -> bool:
-        """Whether a hold under this key may be theirs."""
-        return key == self.key or (not self.has_account and (key or "").startswith(_NAMELESS))
+    def may_hold(self, holder_key: str) -> bool:
+        """Whether a hold under this key may be theirs, at any seat."""
+        if self.has_account:
+            return holder_key.startswith(f"{self.key}@")
+        return holder_key == self.key or holder_key.startswith(_NAMELESS)
 
 
 def is_typed_name(key: str) -> bool:
@@ -74,6 +85,10 @@ class Accounts:
     by_token_hash: dict[str, Actor]
     has_any: bool
     """Also those that were removed, since removing the last user must not open the service to everyone."""
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(actor.name.casefold() for actor in self.by_token_hash.values())
 
 
 def token_hash(token: bytes) -> str:
@@ -101,8 +116,8 @@ def remove_user(database: Database, name: str, by: str) -> None:
         if not (user := _find(connection, " ".join(name.split()))):
             raise FarzError(f"There is no user {name!r}. `farz users list` shows them.")
         connection.execute(users.update().where(users.c.id == user.id).values(token_hash=None, removed_at=time.time()))
-        held = questions.update().where(questions.c.holder_key == f"{_ACCOUNT}{user.id}")
-        connection.execute(held.values(holder_key=None, held_by=None, held_until=None))
+        held = questions.update().where(questions.c.holder_key.startswith(f"{_ACCOUNT}{user.id}@"))
+        connection.execute(held.values(NOT_HELD))
         record(connection, by, "user_removed", details={"user": user.name})
 
 

@@ -58,6 +58,7 @@ questions = Table(
     Column("decider_key", Text),
     Column("decided_by", Text),
     Column("decided_at", Double),
+    Column("waited_seconds", Double),  # until the first decision
     Index("questions_by_case", "case_key"),
     Index("questions_by_arrival", "received_at"),
     _partial_index("questions_by_id", "case_id", where="case_id IS NOT NULL"),
@@ -68,6 +69,8 @@ questions = Table(
     _partial_index("questions_of_new_classes", "label", where="is_new_class IS NOT NULL"),
     sqlite_autoincrement=True,
 )
+
+NOT_HELD = {"holder_key": None, "held_by": None, "held_until": None}
 
 events = Table(
     "events",

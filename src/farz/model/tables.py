@@ -2,7 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +22,10 @@ from farz.model.prediction import FIELDS, Prediction
 
 _BATCH_ROWS = 12_000
 """How many rows are read, classified and written at a time, so that memory does not grow with the file."""
-Watcher = Callable[[Examples, list[Prediction]], None]
+Watcher = Callable[[Examples, list[Prediction]], list[Any]]
+"""It sees each batch, and returns a cell for each of its rows."""
 Mapper = Callable[[Callable[[Model, Any], Any], Model, Iterable[Any]], Iterator[Any]]
-Results = Iterator[tuple[Prediction, NumberedRow]]
+Results = Iterator[tuple[Prediction, NumberedRow, Any]]
 
 
 def _one_by_one(task: Callable[[Model, Any], Any], model: Model, items: Iterable[Any]) -> Iterator[Any]:
@@ -55,10 +56,12 @@ def classify_table(
     keep_columns_of: Path | None = None,
     mapper: Mapper = _one_by_one,
     watch: Watcher | None = None,
+    watched_column: str | None = None,
 ) -> ClassifiedTable:
     """Write one row for each row of the table, in order. `mapper` runs the batches, and `watch` sees each one.
 
-    `keep_columns_of` is the table's file, where its columns are to be kept.
+    `keep_columns_of` is the table's file, where its columns are to be kept. With a `watched_column`, the cells that
+    `watch` returns are written under that name.
     """
     n_rows = n_review = n_urgent = n_empty = 0
     unread_context = Counter[str]()
@@ -79,26 +82,25 @@ def classify_table(
             for decisions in mapper(_decide, model, batches()):
                 examples, rows = waiting.popleft()
                 predictions = model.predictions(traffic.review(decisions), examples.ids, probabilities)
-                if watch:
-                    watch(examples, predictions)
+                watched = watch(examples, predictions) if watch else [None] * len(predictions)
                 n_rows += len(predictions)
                 n_review += sum(prediction.review for prediction in predictions)
                 n_urgent += sum(prediction.urgent for prediction in predictions)
                 n_empty += sum(prediction.label is None for prediction in predictions)
                 unread_context.update(model.unread_context(examples.texts))
                 bar.update(len(predictions))
-                yield from zip(predictions, rows, strict=True)
+                yield from zip(predictions, rows, watched, strict=True)
 
-    layout = _Layout.of(model, probabilities)
+    layout = _Layout.of(model, probabilities, watched_column)
     if submission:
         commonest = model.classes.labels[int(model.sizes.argmax())]
-        writing.write_submission(out, ((p.id, commonest if p.label is None else p.label) for p, _ in results()))
+        writing.write_submission(out, ((p.id, commonest if p.label is None else p.label) for p, _, _ in results()))
     elif keep_columns_of is None:
-        writing.write_table(out, layout.header, (layout.cells(prediction) for prediction, _ in results()))
+        writing.write_table(out, layout.header, (layout.cells(prediction, last) for prediction, _, last in results()))
     elif can_edit(keep_columns_of, out):
         _add_to_workbook(keep_columns_of, out, table, roles, layout, results())
     else:
-        rows = ([*layout.cells(prediction), *writing.copied(table, cells)] for prediction, (_, cells) in results())
+        rows = ([*layout.cells(p, last), *writing.copied(table, cells)] for p, (_, cells), last in results())
         writing.write_table(out, layout.header + writing.distinct_names(table, layout.header), rows)
     warn_of_unread(unread_context)
     return ClassifiedTable(n_rows, n_review, n_urgent, n_empty, Account.of(table, roles.positions, n_rows))
@@ -110,29 +112,30 @@ class _Layout:
 
     fields: list[str]
     probability_columns: list[str]
+    last_column: str | None
 
     @classmethod
-    def of(cls, model: Model, probabilities: bool) -> "_Layout":
+    def of(cls, model: Model, probabilities: bool, last_column: str | None) -> "_Layout":
         optional = {"department": model.policy.rules.departments, "entropy": model.entropy_member}
         fields = [*FIELDS, *(name for name, is_given in optional.items() if is_given)]
-        return cls(fields, [f"p_{label}" for label in model.classes.labels if probabilities])
+        return cls(fields, [f"p_{label}" for label in model.classes.labels if probabilities], last_column)
 
     @property
     def header(self) -> list[str]:
-        return self.fields + self.probability_columns
+        return [*self.fields, *self.probability_columns, *filter(None, [self.last_column])]
 
-    def cells(self, prediction: Prediction) -> list[Any]:
+    def cells(self, prediction: Prediction, last: Any) -> list[Any]:
         shares = (
             prediction.probabilities.values() if prediction.probabilities else [None] * len(self.probability_columns)
         )
-        return [*(getattr(prediction, name) for name in self.fields), *shares]
+        return [*(getattr(prediction, name) for name in self.fields), *shares, *[last] * bool(self.last_column)]
 
 
 def _add_to_workbook(source: Path, out: Path, table: Table, roles: Roles, layout: _Layout, results: Results) -> None:
     """A sheet that has its ids in a column of that name needs no second one."""
     if any(table.header[at].casefold() == "id" for at in roles.positions.get("id", ())):
-        layout = _Layout([name for name in layout.fields if name != "id"], layout.probability_columns)
-    added = NewColumns(layout.header, {number: layout.cells(prediction) for prediction, (number, _) in results})
+        layout = replace(layout, fields=[name for name in layout.fields if name != "id"])
+    added = NewColumns(layout.header, {number: layout.cells(p, last) for p, (number, _), last in results})
     taken, names = {name.casefold() for name in layout.header}, writing.distinct_names(table, layout.header)
     renamed = {at: names[at] for at, name in enumerate(table.header) if name.casefold() in taken}
     edit_sheet(source, out, table, {table.header_row or 0: renamed}, added)

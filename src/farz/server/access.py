@@ -25,7 +25,7 @@ class Access:
         self._read_at = time.monotonic()
         self._accounts = read_accounts(database) if database else Accounts({}, has_any=False)
         self._reading: asyncio.Task[None] | None = None
-        self._is_store_failing, self._lock = False, threading.Lock()
+        self.is_store_failing, self._lock = False, threading.Lock()
 
     @property
     def needs_token(self) -> bool:
@@ -37,18 +37,18 @@ class Access:
             return
         if self._reading is None or self._reading.done():
             self._reading = asyncio.create_task(asyncio.to_thread(self.read))
-        if not self._is_store_failing:
+        if not self.is_store_failing:
             _, unfinished = await asyncio.wait([self._reading], timeout=_PATIENCE_SECONDS)
-            self._is_store_failing |= bool(unfinished)
+            self.is_store_failing |= bool(unfinished)
 
     def read(self) -> None:
         with self._lock:
             started = time.monotonic()
             try:
                 self._accounts = read_accounts(self._database) if self._database else self._accounts
-                self._is_store_failing = False
+                self.is_store_failing = False
             except StoreError:
-                self._is_store_failing = True
+                self.is_store_failing = True
             self._read_at = started
 
     def caller(self, authorization: str) -> Actor:
@@ -58,7 +58,7 @@ class Access:
         token = given.strip().encode("latin-1")
         if scheme.lower() == "bearer":
             if self._shared_token and secrets.compare_digest(token, self._shared_token):
-                return Actor.without_account(SHARED_TOKEN_NAME)
+                return Actor.without_account(SHARED_TOKEN_NAME, self._accounts.names)
             if actor := self._accounts.by_token_hash.get(token_hash(token)):
                 return actor
         message = "Send a valid token as Authorization: Bearer TOKEN."

@@ -19,7 +19,7 @@ from farz.server.service import Service
 
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
-    status: {"model": schemas.Problem} for status in (400, 401, 403, 404, 408, 409, 413, 422, 429, 503, 507)
+    status: {"model": schemas.ErrorReply} for status in (400, 401, 403, 404, 408, 409, 413, 422, 429, 503, 507)
 }
 
 

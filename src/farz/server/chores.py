@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -13,7 +14,7 @@ from farz.server.service import Service
 
 log = logging.getLogger(__name__)
 _FOLLOW_SECONDS, _SAVE_SECONDS, _EXPIRE_SECONDS = 0.1, 2, 3600
-_WIPE_AFTER_SECONDS = 10
+_WIPE_AFTER_SECONDS, _STOP_SECONDS = 10, 10
 
 
 @contextmanager
@@ -32,10 +33,12 @@ def chores(service: Service) -> Iterator[None]:
         yield
     finally:
         stop.set()
+        deadline = time.monotonic() + _STOP_SECONDS
         for thread in threads:
-            thread.join()
-        with suppress(StoreError):
-            service.tally.save()
+            thread.join(max(deadline - time.monotonic(), 0))
+        if not service.access.is_store_failing:
+            with suppress(StoreError):
+                service.tally.save()
 
 
 def _repeat(task: Callable[[], object], seconds: float, stop: threading.Event) -> None:

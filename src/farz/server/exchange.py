@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from farz.files import locked, replacing
+from farz.files import lock_of, locked, replacing
 from farz.model.model import Model
 
 _PATIENCE_SECONDS = 120
@@ -71,7 +71,7 @@ class Exchange:
     def keep_fresh(self) -> None:
         """Some systems delete temporary files that have not been touched for days."""
         with self.turn():
-            for path in [self.folder, *self.folder.rglob("*")]:
+            for path in [self.folder, lock_of(self.folder), *self.folder.rglob("*")]:
                 os.utime(path)
 
     def _report_of(self, process: int) -> Path:

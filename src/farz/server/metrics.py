@@ -1,7 +1,7 @@
 """Prometheus metrics. No label holds a text or anything else that a caller chose."""
 
+import collections
 import os
-from collections import Counter as Tally
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -33,7 +33,7 @@ class Metrics:
         self._seconds.labels(route).observe(seconds)
 
     def predicted(self, predictions: Iterable[Prediction]) -> None:
-        for reason, count in Tally(prediction.reason for prediction in predictions).items():
+        for reason, count in collections.Counter(prediction.reason for prediction in predictions).items():
             self._outcomes.labels(reason or "automatic").inc(count)
 
     def text(self, report: Report | None, is_store_well: bool | None) -> bytes:

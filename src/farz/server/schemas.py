@@ -18,7 +18,7 @@ Id = Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)] | Short
 Context = Annotated[dict[Short, Short | bool | float | None], Field(max_length=20)]
 
 
-class Problem(BaseModel):
+class ErrorReply(BaseModel):
     detail: str
     code: str = Field(description="The cause, as a fixed name")
     choices: list[str] = Field([], description="The columns, sheets or encodings that would settle it")
@@ -55,6 +55,7 @@ class PredictResponse(BaseModel):
     predictions: list[Prediction]
     model: str
     notices: list[str] = Field([], description="Only if the traffic has changed, or something was not understood")
+    unread_context: list[str] = Field([], description="Only if a value under these names was not understood")
     queue: list[Receipt | None] = Field([], description="With a review queue: each text's place in it, if it has one")
 
 
@@ -132,13 +133,13 @@ class Caller(BaseModel):
 
 
 class Signature(BaseModel):
-    """Who a caller without an account is. With a user's own token, it is not read."""
+    """Who a caller without an account is. With a user's own token, only the seat is read."""
 
     reviewer: Annotated[Short, Field(pattern=r"\S")] | None = None
-    seat: Short | None = Field(None, description="Anything that tells two people of one name apart")
+    seat: Short | None = Field(None, description="Anything that tells namesakes, or two windows, apart")
 
 
 def signed(actor: Actor, signature: Signature | None) -> Actor:
-    if signature is None or signature.reviewer is None:
+    if signature is None:
         return actor
-    return actor.named(storable(signature.reviewer).strip(), signature.seat and storable(signature.seat))
+    return actor.named(storable(signature.reviewer or "").strip(), storable(signature.seat or ""))

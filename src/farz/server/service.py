@@ -13,7 +13,7 @@ from typing import TypeVar
 from farz.data.texts import Texts, context_of
 from farz.desk import events, intake
 from farz.desk.database import Database
-from farz.desk.errors import StoreError
+from farz.desk.errors import StoreError, not_answering
 from farz.desk.intake import Arrival, Origin, Receipt
 from farz.desk.volume import Tally
 from farz.errors import FarzError
@@ -28,6 +28,8 @@ from farz.server.served import Served, ServedModels, Swap
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 _LINGER_SECONDS = 0.02
+_PATIENCE_SECONDS, _SHORT_PATIENCE_SECONDS = 18, 2
+"""With a store that does not answer: for questions that must be queued, and for automatic decisions."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,7 @@ class Service:
         self.metrics, self.tally, self.slow_lane = Metrics(), Tally(database), SlowLane()
         self._classifier = Batcher(self._classify, _LINGER_SECONDS)
         self._writer = Batcher(partial(intake.put, database)) if database else None
+        self._reader = Batcher(partial(intake.look_up, database)) if database else None
         self._n_waiting_characters = 0
 
     async def classify(self, questions: Sequence[Question]) -> list[Outcome]:
@@ -123,16 +126,20 @@ class Service:
         self.tally.count(predictions, served.fingerprint)
 
     async def queue(self, outcomes: Sequence[Outcome]) -> list[Receipt | None]:
-        """A receipt for each question that went to a person. It returns only once they are all on the disk."""
+        """A receipt for each question that a person has or had. It returns only once they are all on the disk."""
         arrivals = {row: outcome.arrival for row, outcome in enumerate(outcomes) if outcome.arrival}
-        receipts: dict[int, Receipt] = {}
-        if self._writer and arrivals:
-            try:
-                receipts = dict(zip(arrivals, await self._writer.submit(list(arrivals.values())), strict=True))
-            except StoreError:
-                if not all(arrival.is_spot_check for arrival in arrivals.values()):  # nobody waits for one of those
-                    raise
-        return [receipts.get(row) if outcome.prediction.review else None for row, outcome in enumerate(outcomes)]
+        is_needed = any(outcomes[row].prediction.review for row in arrivals)
+        store = self._writer if any(arrival.columns for arrival in arrivals.values()) else self._reader
+        if not (store and arrivals) or (self.access.is_store_failing and not is_needed):
+            return [None] * len(outcomes)
+        try:
+            async with asyncio.timeout(_PATIENCE_SECONDS if is_needed else _SHORT_PATIENCE_SECONDS):
+                receipts = dict(zip(arrivals, await store.submit(list(arrivals.values())), strict=True))
+        except (StoreError, TimeoutError) as error:
+            if is_needed:
+                raise error if isinstance(error, StoreError) else not_answering() from None
+            receipts = {}  # an automatic decision goes out all the same
+        return list(map(receipts.get, range(len(outcomes))))
 
     def reload(self, by: str) -> Swap:
         try:

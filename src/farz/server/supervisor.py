@@ -50,6 +50,7 @@ def supervise(work: Work, n_workers: int, load_model: Callable[[], Model], when_
                 worker.terminate()
             for worker in workers:
                 worker.join(SHUTDOWN_SECONDS)
+                worker.kill()
 
 
 def _publish(exchange: Exchange, model: Model) -> None:

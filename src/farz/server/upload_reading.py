@@ -10,8 +10,9 @@ from farz.data.columns import Columns
 from farz.data.formats.workbook_parts import WorkbookLimits
 from farz.data.reading import open_table
 from farz.data.roles import Roles, Use, find_roles
-from farz.data.table import Table, no_rows
-from farz.data.writing import copied, flat
+from farz.data.row_reading import examples_of
+from farz.data.table import NumberedRow, Table, no_rows
+from farz.data.writing import copied, distinct_names, flat
 from farz.errors import TableError
 from farz.model.model import Model
 from farz.server import limits
@@ -39,21 +40,38 @@ class Preview:
     problem: dict[str, Any] | None = None
 
 
-def open_upload(source: Path, columns: Columns) -> Table:
-    return open_table(source, columns, WorkbookLimits(limits.UNPACKED_BYTES, limits.WORKBOOK_CELLS))
+def read_whole(source: Path, columns: Columns) -> tuple[Table, Roles]:
+    """Every row is checked before any is classified, so that no question of a refused file reaches the queue."""
+    table = _open(source, columns)
+    roles, rows = _roles_of(table, columns), _all_rows(table)
+    examples_of(rows, roles, table)
+    return table, roles
 
 
-def roles_of(table: Table, columns: Columns) -> Roles:
+def _open(source: Path, columns: Columns) -> Table:
+    """A column without a name of its own can be chosen by the one that it gets in the result, such as column_B.
+
+    That takes `header_row`, since no such name is in the file to find the header by.
+    """
+    table = open_table(source, columns, WorkbookLimits(limits.UNPACKED_BYTES, limits.WORKBOOK_CELLS))
+    if columns.header_row and columns.named:
+        table.header = distinct_names(table)
+    return table
+
+
+def _roles_of(table: Table, columns: Columns) -> Roles:
     """A column with a patient's usual name is read unasked, so that erasing by patient finds these rows too."""
     roles = find_roles(table, columns, Use.PREDICTING)
+    if set(roles.positions.get("id", ())) & set(roles.positions["text"]):  # clients read ids, and never a text
+        raise TableError("text_is_id", "One column cannot be both the question and its id. Name different ones.")
     patients = [at for at, name in enumerate(table.header) if name_key(name) in PATIENT - {"group"}]
     if "group" in roles.positions or len(patients) != 1:
         return roles
     return replace(roles, positions=roles.positions | {"group": patients})
 
 
-def count_rows(table: Table) -> int:
-    """Refuse a long table before any of it is classified. Its rows can still be read afterwards."""
+def _all_rows(table: Table) -> list[NumberedRow]:
+    """They can still be read from the table afterwards."""
     rows = list(islice(table.rows, limits.UPLOAD_ROWS + 1))
     if len(rows) > limits.UPLOAD_ROWS:
         message = f"The file has over {limits.UPLOAD_ROWS:,} rows. Split it, or use `farz predict`."
@@ -61,28 +79,30 @@ def count_rows(table: Table) -> int:
     if not rows:
         raise no_rows(table.source)
     table.rows = iter(rows)
-    return len(rows)
+    return rows
 
 
 def preview(model: Model, source: Path, columns: Columns) -> Preview:
     shown = Preview()
     try:
-        table = open_upload(source, columns)
+        table = _open(source, columns)
         shown.sheet, shown.header_row, shown.encoding = table.sheet, table.header_row, table.encoding
         shown.sheets = sorted([table.sheet, *table.other_sheets]) if table.sheet else []
-        shown.columns = table.header[:_SHOWN_COLUMNS]
+        shown.columns = distinct_names(table)[:_SHOWN_COLUMNS]
         shown.first_rows = [
             list(map(_shown_cell, copied(table, row)[:_SHOWN_COLUMNS])) for row in table.sample[:_SHOWN_ROWS]
         ]
         usable = set(map(context_key, model.context_names))
         shown.context_choices = [name for name in shown.columns if context_key(name) in usable]
-        shown.rows, shown.doubtful_rows = count_rows(table), table.doubtful_rows[:_SHOWN_ROWS]
-        for role, places in roles_of(table, columns).positions.items():
-            shown.roles[_ROLE_NAMES.get(role, role)] = [table.header[at] for at in places]
+        shown.rows, shown.doubtful_rows = len(_all_rows(table)), table.doubtful_rows[:_SHOWN_ROWS]
+        for role, places in _roles_of(table, columns).positions.items():
+            shown.roles[_ROLE_NAMES.get(role, role)] = [distinct_names(table)[at] for at in places]
     except TableError as error:
         shown.problem = table_problem(error)
         if error.code in ("several_sheets", "no_such_sheet"):
             shown.sheets = error.choices
+        if error.code == "no_header":  # choosing a "column" would drop the first patient
+            shown.header_row, shown.columns, shown.first_rows = None, [], []
     return shown
 
 

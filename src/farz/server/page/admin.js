@@ -11,7 +11,7 @@ export const newAdmin = () => ({erasure: {by: "patient", value: ""}, exports: {}
 
 export function readRecord({admin: {record}, model}) {
   return model.review_queue && act(record, async () => {
-    record.events = (await get("review/events", {decisions: false, limit: 20})).events;
+    record.events = (await get("review/events", {routine: false, limit: 20})).events;
   });
 }
 
@@ -30,7 +30,7 @@ const erase = session => administer(session, session.admin.erasure, async () => 
   const query = {...signature(), [by]: by === "before" ? new Date(`${value}T00:00`).toISOString() : value};
   const {deleted: matching} = await remove("review", {...query, dry_run: true});
   if (!matching) return () => say("nothingToErase");
-  if (!await confirmed(() => say("reallyEraseMany", {count: count(matching)}), "erase")) return;
+  if (!await confirmed(() => say("reallyEraseMany", {count: count(matching), kind: say(`eraseBy_${by}`), value}), "erase")) return;
   const {deleted, wiped} = await remove("review", query);
   erasure.value = "";
   return () => `${say("erasedMany", {count: count(deleted)})} ${wiped ? "" : say("notWiped")}`;

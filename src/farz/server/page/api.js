@@ -53,8 +53,8 @@ export function download(method, path, options, name) {
   });
 }
 
-/** Who is asking, where the token does not say. The seat tells two people of one name apart. */
+/** Who is asking, where the token does not say. The seat tells two people of one name, or two tabs, apart. */
 export function signature() {
   sessionStorage.seat ??= crypto.getRandomValues(new Uint32Array(2)).join("-");
-  return sessionStorage.reviewer ? {reviewer: sessionStorage.reviewer, seat: sessionStorage.seat} : {};
+  return {reviewer: sessionStorage.reviewer, seat: sessionStorage.seat};
 }

@@ -7,11 +7,11 @@ import {html} from "./lit-html.js";
 import {flagChips, patientText} from "./parts.js";
 import {change, draw, page, submit} from "./state.js";
 
-export const newAsk = () => ({text: "", asked: "", context: {}, result: null, notice: null});
+export const newAsk = () => ({text: "", wasAsked: false, isReplacing: false, context: {}, result: null, notice: null});
 
 function classify({ask, model}) {
   const {text} = ask, context = Object.fromEntries(Object.entries(ask.context).filter(([, value]) => value.trim()));
-  Object.assign(ask, {result: null, asked: text});
+  Object.assign(ask, {result: null, wasAsked: true});
   return act(ask, async isCurrent => {
     if (!text.trim()) throw new Failure("nothing_given");
     if (Array.from(text).length > model.limits.text_characters) throw new Failure("text_too_long");
@@ -20,7 +20,7 @@ function classify({ask, model}) {
       return {...error.details, notQueued: error};  // the verdict holds, though the queue has failed
     });
     if (!isCurrent()) return;
-    const result = ask.result = {text, prediction: reply.predictions[0], receipt: reply.queue?.[0], notQueued: reply.notQueued};
+    const result = ask.result = {text, prediction: reply.predictions[0], receipt: reply.queue?.[0], notQueued: reply.notQueued, unread: reply.unread_context};
     if (result.prediction.label !== null) explain(result, context, reply.predictions[0].label);
   });
 }
@@ -70,7 +70,7 @@ function reasons(session, {text, explanation, isExplaining}) {
 
 function queueLine(session, {receipt, notQueued, prediction}) {
   if (notQueued) return html`<p id="queued" class="notice failed" role="alert">${say("notQueued")} ${describe(notQueued)}</p>`;
-  if (!prediction.review || prediction.label === null) return "";
+  if (!(prediction.review || receipt) || prediction.label === null) return "";
   const words = !receipt ? say("noQueue") : receipt.status === "waiting" ? say("queued", receipt)
     : say("decidedBefore", {name: classTitle(session, receipt.label)});
   return html`<p id="queued" class="hint">${words}</p>`;
@@ -81,6 +81,7 @@ function verdict(session, result) {
   return html`<div id="result">
     <p id="status" class="band ${urgent ? "urgent" : review ? "review" : ""}">${say(reason ?? "automatic")}${flagChips(flags)}</p>
     ${queueLine(session, result)}
+    ${result.unread?.map(name => html`<p class="band review">${say("unreadContext", {name: contextName(session.model.accepted_context[name] ?? name)})}</p>`)}
     ${label === null ? "" : html`
       <div class="verdict"><h2><bdi id="label">${classTitle(session, label)}</bdi></h2><p>${say("confidence")} ${percent(confidence)}</p></div>
       ${department ? html`<p class="hint">${say("department", {department})}</p>` : ""}
@@ -96,16 +97,18 @@ export function askScreen(session) {
     set(event.target.value);
     ask.result = ask.notice = null;
   });
+  // An age stays while its question is corrected, and goes once the question is replaced by another patient's.
+  const aboutToEdit = ({target: box}) => ask.isReplacing = box.selectionEnd - box.selectionStart === box.value.length;
   const setText = text => {
-    if (ask.asked && text.slice(0, 10) !== ask.asked.slice(0, 10)) Object.assign(ask, {asked: "", context: {}});  // another patient
+    if (ask.wasAsked && (ask.isReplacing || !text)) Object.assign(ask, {wasAsked: false, context: {}});
     ask.text = text;
   };
-  const pressed = event => event.key === "Enter" && (event.ctrlKey || event.metaKey) && classify(session);
+  const pressed = event => event.key === "Enter" && (event.ctrlKey || event.metaKey) && submit(() => classify(session))(event);
   return html`<section id="ask">
-    <form @submit=${submit(() => classify(session))}>
+    <form @submit=${submit(() => classify(session))} @keydown=${pressed}>
       <label for="question">${say("question")}</label>
       <textarea id="question" rows="4" autocomplete="off" dir=${direction(ask.text)} .value=${ask.text}
-        @input=${edit(setText)} @keydown=${pressed}></textarea>
+        @beforeinput=${aboutToEdit} @input=${edit(setText)}></textarea>
       <div class="fields">${Object.entries(session.model.accepted_context).map(([name, kind], at) => html`
         <div class="field narrow"><label for="context-${at}">${say("optional", {name: contextName(kind === "age" || kind === "sex" ? kind : name)})}</label>
           <input id="context-${at}" dir="auto" maxlength="200" autocomplete="off" .value=${ask.context[name] ?? ""}

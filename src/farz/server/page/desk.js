@@ -24,7 +24,7 @@ export const newDesk = () => ({
   isSeen: false,
   picker: null,
   skipped: [],
-  last: null,  // the number of the latest decision, for undo
+  last: null,  // the number of the latest question that was decided or skipped, for undo
   pause: null,  // why no question is taken until the reviewer asks: "away" or "lost"
   awayFrom: null,
   isCalling: false,
@@ -78,6 +78,7 @@ export const takeNext = session => atDesk(session, async desk => {
 });
 
 export const takeSkipped = session => atDesk(session, async desk => {
+  if (desk.skipped.includes(desk.last)) desk.last = null;
   desk.skipped = [];
   show(session, await claimed(session));
 });
@@ -89,7 +90,7 @@ export function decide(session, item, {label, isNew = false}) {
   return atDesk(session, async desk => {
     const body = {...signature(), label, new_class: isNew, replace: false};
     const decided = await post(`review/questions/${item.number}`, body).catch(about(item));
-    Object.assign(desk, {item: null, last: item.number});
+    Object.assign(desk, {item: null, last: item.number, skipped: desk.skipped.filter(number => number !== item.number)});
     show(session, await claimed(session).catch(() => null));  // the decision is saved, whatever becomes of this
     return () => say("saved", {number: item.number, name: classTitle(session, decided.label)});
   });
@@ -98,7 +99,7 @@ export function decide(session, item, {label, isNew = false}) {
 export function skip(session) {
   const {item} = session.desk;
   return item && atDesk(session, async desk => {
-    desk.skipped.push(item.number);
+    desk.skipped.push(desk.last = item.number);
     show(session, await claimed(session));
     return () => say("skipped", item);
   });
@@ -107,6 +108,10 @@ export function skip(session) {
 export function undo(session) {
   const number = session.desk.last;
   return number && atDesk(session, async desk => {
+    if (desk.skipped.at(-1) === number) {
+      Object.assign(desk, {skipped: desk.skipped.slice(0, -1), last: null});
+      return show(session, await held(number));
+    }
     await post(`review/questions/${number}/withdraw`, {...signature(), replace: false}).catch(error => {
       if (LOST.includes(error.code)) desk.last = null;
       if (error.code !== "not_decided") throw error;  // an earlier try got through, and its reply was lost

@@ -57,7 +57,7 @@ export function dialog() {
     <p id="dialog-words">${page.dialog.words()}</p>
     <div class="line">
       <button id="no" type="button" @click=${answer("no")}>${say("cancel")}</button>
-      <button id="yes" type="button" class="main" @click=${answer("yes")}>${say(page.dialog.yes)}</button>
+      <button id="yes" type="button" class="main ${page.dialog.yes === "erase" ? "danger" : ""}" @click=${answer("yes")}>${say(page.dialog.yes)}</button>
     </div>` : ""}
   </dialog>`;
 }

@@ -68,6 +68,7 @@ function columnFields(session) {
   const chosen = role => [file.columns[`${role}_column`] ?? roles[role] ?? []].flat();
   const set = (role, value) => {
     file.columns[`${role}_column`] = value;
+    file.layout = {...file.layout, sheet: file.preview.sheet, header_row: file.preview.header_row};  // as the clerk saw them
     preview(session);
   };
   const boxes = (role, label, choices) => html`<fieldset id="${role}-columns"><legend>${say(label)}</legend>${choices.map(name => html`
@@ -116,7 +117,7 @@ export function fileScreen(session) {
     </div>
     ${shown ? layoutFields(session) : ""}
     ${shown?.columns.length ? [columnFields(session), firstRows(shown)] : ""}
-    <div class="pinned">
+    <div>
       ${notice(file)}
       ${shown ? html`<div class="line"><button id="classify-file" type="button" class="main" aria-disabled=${!isReady}
         @click=${() => isReady && classify(session)}>${say("classifyFile")}</button></div>` : ""}

@@ -18,7 +18,7 @@ export const day = date => new Date(date).toLocaleDateString(locale(), {day: "nu
 
 export function duration(seconds) {
   if (seconds === null) return "–";
-  const [unit, length] = [["day", 86400], ["hour", 3600], ["minute", 60]].find(([, length]) => seconds >= 2 * length)
+  const [unit, length] = [["day", 86400], ["hour", 3600], ["minute", 60]].find(([, length]) => seconds >= (length > 60 ? 2 : 1) * length)
     ?? ["second", 1];
   return Math.floor(seconds / length).toLocaleString(locale(), {style: "unit", unit, unitDisplay: "long"});
 }

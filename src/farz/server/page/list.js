@@ -135,7 +135,7 @@ export function eventList(session, events) {
   if (!events.length) return html`<p class="hint">${say("noEvents")}</p>`;
   return html`<ul class="events">${events.map(({at, by, action, number, label, details}) => html`<li>
     <span class="hint">${moment(at)}</span> <bdi>${personName(by)}</bdi>:
-    ${say(`event_${action}`, {...details, number, name: classTitle(session, label ?? "–"), count: details.numbers?.length})}</li>`)}</ul>`;
+    ${say(`event_${details.sample ? "sampled" : action}`, {...details, number, name: classTitle(session, label ?? "–"), count: details.numbers?.length})}</li>`)}</ul>`;
 }
 
 export function listScreen(session) {

@@ -8,7 +8,8 @@ import {select} from "./parts.js";
 
 export const newMonitor = () => ({days: 30, report: null, readAt: null, notice: null});
 
-export function measure({monitor}) {
+export function measure({monitor, refresh}) {
+  refresh();
   return act(monitor, async isCurrent => {
     const report = await get("monitor", {days: monitor.days});
     if (isCurrent()) Object.assign(monitor, {report, readAt: Date.now()});
@@ -70,7 +71,7 @@ function agreementCard({agreement}) {
 
 function mixCard({class_mix, drift}) {
   const bar = value => value === null ? null : {value, words: percent(value)}, size = one => Math.max(one.share, one.expected);
-  const shown = drift.texts ? class_mix.filter(size).toSorted((a, b) => size(b) - size(a)) : [];
+  const shown = class_mix.some(one => one.texts) ? class_mix.filter(size).toSorted((a, b) => size(b) - size(a)) : [];
   const rows = shown.map(one => ({title: title(one), bars: [bar(one.share), bar(one.expected)]}));
   const series = [{name: say("lately"), kind: "first"}, {name: say("inTraining"), kind: "pale"}];
   const verdict = drift.class_mix_changed ? html`<p class="band review">${say("mixChanged")}</p>` : drift.class_mix_distance === null ? "" : hint("noClearChange");

@@ -1,4 +1,4 @@
-// Choose any class by typing part of its name. Enter takes only what is visibly marked.
+// Choose any class by typing part of its name. Enter takes what is visibly marked, or asks about a new class.
 import {confirmed} from "./feedback.js";
 import {classTitle, folded, say} from "./language.js";
 import {html} from "./lit-html.js";
@@ -39,7 +39,7 @@ export function picker(session, state, {choose, close, isOff}) {
     draw();
     document.getElementById(`class-${state.marked}`)?.scrollIntoView({block: "nearest"});
   };
-  return html`<form class="picker" @submit=${submit(() => take(shown[state.marked]))}>
+  return html`<form class="picker" @submit=${submit(() => take(shown[state.marked] ?? (shown[0]?.isNew && shown[0])))}>
     <label for="other">${say("findClass")}</label>
     <input id="other" role="combobox" aria-expanded="true" aria-controls="classes" aria-activedescendant="class-${state.marked}"
       dir="auto" maxlength="200" autocomplete="off" .value=${state.typed} @input=${typed} @keydown=${pressed}>
@@ -47,6 +47,6 @@ export function picker(session, state, {choose, close, isOff}) {
       <button id="class-${at}" type="button" role="option" tabindex="-1" aria-selected=${at === state.marked} aria-disabled=${isOff}
         @click=${() => take(option)}>${option.isNew ? say("newClass", {name: option.title}) : html`<bdi>${option.title}</bdi>`}</button>`)}
     </div>
-    ${shown.length ? "" : html`<p class="hint">${say("noSuchClass")}</p>`}
+    <p class="hint ${shown.length ? "keys" : ""}">${say(shown.length ? "pickerKeys" : "noSuchClass")}</p>
   </form>`;
 }

@@ -1,8 +1,7 @@
 """The model and its reloads, the monitor, the metrics and the health check."""
 
+import asyncio
 import logging
-import threading
-import time
 from typing import Annotated
 
 from fastapi import FastAPI, Query, Request, Response
@@ -11,8 +10,8 @@ from fastapi.responses import PlainTextResponse
 from farz.data.column_names import context_key
 from farz.data.texts import MAX_CHARACTERS
 from farz.desk import monitor
-from farz.desk.database import Database
-from farz.desk.errors import StoreError
+from farz.desk.database import WAIT_SECONDS, Database
+from farz.desk.errors import StoreError, not_answering
 from farz.server import limits, schemas
 from farz.server.access import Admin, caller_of
 from farz.server.problems import Problem
@@ -27,23 +26,28 @@ class _Health:
     """The check writes, and anyone may ask for it. So callers who come together share one."""
 
     def __init__(self, database: Database | None) -> None:
-        self._database, self._lock = database, threading.Lock()
-        self._problem: StoreError | None = None
-        self._finished_at = 0.0
+        self._database, self._has_failed = database, False
+        self._checking: asyncio.Task[StoreError | None] | None = None
 
-    def problem(self) -> StoreError | None:
-        asked_at = time.monotonic()
-        with self._lock:
-            if self._database and self._finished_at <= asked_at:
-                try:
-                    self._database.check()
-                    self._problem = None
-                except StoreError as error:
-                    if not self._problem:
-                        log.warning("%s", error)
-                    self._problem = error
-                self._finished_at = time.monotonic()
-            return self._problem
+    async def problem(self) -> StoreError | None:
+        if not self._database:
+            return None
+        if self._checking is None or self._checking.done():
+            self._checking = asyncio.create_task(asyncio.to_thread(_problem_of, self._database))
+        finished, _ = await asyncio.wait([self._checking], timeout=WAIT_SECONDS + 1)
+        problem = finished.pop().result() if finished else not_answering()
+        if problem and not self._has_failed:
+            log.warning("%s", problem)
+        self._has_failed = bool(problem)
+        return problem
+
+
+def _problem_of(database: Database) -> StoreError | None:
+    try:
+        database.check()
+    except StoreError as error:
+        return error
+    return None
 
 
 def add_routes(app: FastAPI, service: Service) -> None:
@@ -101,17 +105,17 @@ def add_routes(app: FastAPI, service: Service) -> None:
         return report(days)
 
     @app.get("/healthz")
-    def check_health() -> schemas.Health:
+    async def check_health() -> schemas.Health:
         """It fails unless the store takes a write."""
-        if problem := health.problem():
+        if problem := await health.problem():
             raise Problem(503, problem.code, "The review store cannot be written. The service's log says why.")
         return schemas.Health(status="ok")
 
     @app.get("/metrics", response_class=PlainTextResponse)
-    def prometheus() -> Response:
-        is_store_well = health.problem() is None if service.database else None
+    async def prometheus() -> Response:
+        is_store_well = await health.problem() is None if service.database else None
         try:
-            measured = report(MONITOR_DAYS)
+            measured = None if service.access.is_store_failing else await asyncio.to_thread(report, MONITOR_DAYS)
         except StoreError:
             measured, is_store_well = None, False
         return PlainTextResponse(service.metrics.text(measured, is_store_well))

@@ -28,8 +28,11 @@ def add_routes(app: FastAPI, service: Service) -> None:
         if not body.ids:
             predictions = [prediction | {"id": row} for row, prediction in enumerate(predictions)]
         reply: dict[str, Any] = {"predictions": predictions, "model": served.fingerprint}
-        if notices := _notices(body, served):
+        unread = _unread_context(body, served)
+        if notices := served.notices + unread_notices(unread) + _unread_fields(body):
             reply["notices"] = notices
+        if any(unread.values()):
+            reply["unread_context"] = [name for name, count in unread.items() if count]
         if service.database:
             try:
                 reply["queue"] = [receipt and vars(receipt) for receipt in await service.queue(outcomes)]
@@ -61,12 +64,12 @@ def _questions(body: schemas.PredictRequest, served: Served, source: str) -> lis
     return [Question(served, text, context, Origin(source, id, patient)) for text, context, id, patient in rows]
 
 
-def _notices(body: schemas.PredictRequest, served: Served) -> list[str]:
-    notices = list(served.notices)
-    if body.context:
-        given = Texts.of_questions(body.texts).with_context(context_of(body.context))
-        notices += unread_notices(served.model.unread_context(given))
-    if body.model_extra:
-        names = ", ".join(name if is_plain_name(name) else "?" for name in list(body.model_extra)[:5])
-        notices.append(f"These fields were not read: {names}. The fields are texts, ids, patients and context.")
-    return notices
+def _unread_context(body: schemas.PredictRequest, served: Served) -> dict[str, int]:
+    if not body.context:
+        return {}
+    return served.model.unread_context(Texts.of_questions(body.texts).with_context(context_of(body.context)))
+
+
+def _unread_fields(body: schemas.PredictRequest) -> list[str]:
+    names = ", ".join(name if is_plain_name(name) else "?" for name in list(body.model_extra or ())[:5])
+    return [f"These fields were not read: {names}. The fields are texts, ids, patients and context."] * bool(names)

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, FastAPI, Query, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from farz.data.writing import write_table
 from farz.desk import erasing, events, exports
@@ -25,7 +25,9 @@ from farz.server.service import Service
 
 class FeedQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")
-    after: Annotated[int, Field(ge=0, le=MOST_NUMBER)] | Literal[""] = Field(0, description="The last reply's `next`")
+    after: Annotated[int, Field(ge=0, le=MOST_NUMBER), BeforeValidator(lambda cursor: cursor or 0)] = Field(
+        0, description="The last reply's `next`"
+    )
     limit: int = Field(500, ge=1, le=1000)
 
 
@@ -55,7 +57,7 @@ def add_routes(app: FastAPI, service: Service, database: Database) -> None:
     @router.get("/decisions")
     def feed(query: Annotated[FeedQuery, Query()]) -> events.Feed:
         """The decisions, changes and withdrawals after a cursor, in order and without any text."""
-        return events.feed(database, query.after or 0, query.limit)
+        return events.feed(database, query.after, query.limit)
 
     @router.get("/export", response_class=Response, responses=FILE)
     def export(query: Annotated[Export, Query()], admin: Admin) -> Response:
@@ -74,17 +76,17 @@ def add_routes(app: FastAPI, service: Service, database: Database) -> None:
     @router.get("/questions/{number}/events")
     def history(number: Number, reader: Reviewer) -> Events:
         """Who decided, changed or withdrew this question's decision, newest first."""
-        return Events(events=events.latest(database, 100, None, number, decisions=True))
+        return Events(events=events.latest(database, 100, None, number, routine=True))
 
     @router.get("/events")
     def record(
         admin: Admin,
         limit: Annotated[int, Query(ge=1, le=1000)] = 100,
         before: Annotated[int | None, Query(ge=0, le=MOST_NUMBER, description="An event's position")] = None,
-        decisions: bool = True,
+        routine: Annotated[bool, Query(description="Whether decisions and expiries are listed")] = True,
     ) -> Events:
         """Who did what and when, newest first."""
-        return Events(events=events.latest(database, limit, before, None, decisions))
+        return Events(events=events.latest(database, limit, before, None, routine))
 
     @router.delete("/questions/{number}")
     def erase_one(number: Number, signature: Annotated[Signature, Query()], admin: Admin) -> erasing.Erased:

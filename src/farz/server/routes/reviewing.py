@@ -62,7 +62,7 @@ class Change(Signature):
     replace: StrictBool | None = Field(None, description="For an admin: whether another's decision may be replaced")
 
 
-class Decision(Change):
+class DecisionRequest(Change):
     label: StrictInt | Short
     new_class: bool = Field(False, description="Allow a label that the model does not have")
 
@@ -122,7 +122,7 @@ def add_routes(app: FastAPI, service: Service, database: Database) -> None:
         return Held(item=holds.hold(database, number, signed(reviewer, signature), hold_seconds))
 
     @router.post("/questions/{number}")
-    def decide(number: Number, decision: Decision, reviewer: Reviewer) -> Decided:
+    def decide(number: Number, decision: DecisionRequest, reviewer: Reviewer) -> Decided:
         """Confirm or correct a question's class. Only the same person or an admin can change the decision."""
         actor, label = signed(reviewer, decision), tidy(storable(str(decision.label)))
         if not (actor.has_account or actor.has_typed_name) and actor.name == NO_TOKEN_NAME:

@@ -13,6 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from farz.data.account import Account
 from farz.data.columns import Columns
 from farz.data.examples import Examples
+from farz.desk import intake
+from farz.desk.identity import exported_id
 from farz.desk.intake import Origin
 from farz.files import scratch_folder
 from farz.model.prediction import Prediction
@@ -21,7 +23,7 @@ from farz.server import limits, upload_reading
 from farz.server.routes.downloads import FILE, download
 from farz.server.schemas import Short
 from farz.server.served import Served
-from farz.server.service import Outcome, Service
+from farz.server.service import Service
 
 _BODY = {
     "requestBody": {
@@ -89,34 +91,37 @@ def add_routes(app: FastAPI, service: Service) -> None:
         columns = served.model.input_columns(reading.columns())
         async with received(request, reading) as source:
             out = source.with_name(f"classified.{_RETURNED_AS.get(reading.format, reading.format)}")
-            table, outcomes = await service.slow_lane.run(lambda: _classify(service, served, source, out, columns))
+            table, n_waiting = await service.slow_lane.run(lambda: _classify(service, served, source, out, columns))
             response = download(out)
-            # Only now, so that no question of a refused file reaches the queue. A prediction can go between the parts.
-            receipts = []
-            for start in range(0, len(outcomes), limits.BATCH_TEXTS):
-                receipts += await service.queue(outcomes[start : start + limits.BATCH_TEXTS])
-        service.count(served, [outcome.prediction for outcome in outcomes])
-        result = {"rows": table.rows, "review": table.review, "urgent": table.urgent, "empty": table.empty}
-        result["waiting"] = len({receipt.number for receipt in receipts if receipt and receipt.status == "waiting"})
+        result = {"rows": table.rows, "review": table.review, "urgent": table.urgent, "waiting": n_waiting}
         response.headers.update({"Farz-Read": _account_header(table.account), "Farz-Result": json.dumps(result)})
         return response
 
 
 def _classify(
     service: Service, served: Served, source: Path, out: Path, columns: Columns
-) -> tuple[ClassifiedTable, list[Outcome]]:
-    outcomes, name = [], f"file:{secrets.token_hex(8)}"
+) -> tuple[ClassifiedTable, int]:
+    """And how many of its questions wait. Where it has no ids, it comes back with those that the queue gave."""
+    name, waiting = f"file:{secrets.token_hex(8)}", set[int]()
 
-    def watch(examples: Examples, predictions: list[Prediction]) -> None:
+    def queue(examples: Examples, predictions: list[Prediction]) -> list[str | None]:
         """A row's number is no id, since every file has the same."""
         rows = zip(examples.ids, examples.has_own_id.tolist(), examples.groups, strict=True)
         origins = [Origin(name, id if is_own else None, patient) for id, is_own, patient in rows]
-        outcomes.extend(service.outcomes(served, examples.texts, predictions, origins))
+        outcomes = service.outcomes(served, examples.texts, predictions, origins)
+        arrivals = {row: outcome.arrival for row, outcome in enumerate(outcomes) if outcome.arrival}
+        stored = intake.put(service.database, list(arrivals.values())) if service.database else []
+        receipts = {row: receipt for row, receipt in zip(arrivals, stored, strict=True) if receipt}
+        service.count(served, predictions)
+        waiting.update(receipt.number for receipt in receipts.values() if receipt.status == "waiting")
+        return [exported_id(receipts[row].number) if row in receipts else None for row in range(len(outcomes))]
 
-    table = upload_reading.open_upload(source, columns)
-    roles = upload_reading.roles_of(table, columns)
-    upload_reading.count_rows(table)
-    return classify_table(served.model, table, roles, out, keep_columns_of=source, watch=watch), outcomes
+    table, roles = upload_reading.read_whole(source, columns)
+    column = "review_id" if service.database and "id" not in roles.positions else None
+    classified = classify_table(
+        served.model, table, roles, out, keep_columns_of=source, watch=queue, watched_column=column
+    )
+    return classified, len(waiting)
 
 
 def _account_header(account: Account) -> str:

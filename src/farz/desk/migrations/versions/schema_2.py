@@ -55,7 +55,7 @@ def _create_questions() -> sa.Table:
         *(sa.Column(name, sa.Text) for name in ("label", "name")),
         sa.Column("is_new_class", sa.Boolean),
         *(sa.Column(name, sa.Text) for name in ("decider_key", "decided_by")),
-        sa.Column("decided_at", sa.Double),
+        *(sa.Column(name, sa.Double) for name in ("decided_at", "waited_seconds")),
         sqlite_autoincrement=True,
     )
     op.create_index("questions_by_case", "questions", ["case_key"])
@@ -143,6 +143,7 @@ def _question(old: sa.Row) -> dict[str, Any]:
         "decider_key": f"name:{old.decided_by}" if is_decided else None,
         "decided_by": old.decided_by,
         "decided_at": _seconds(old.decided_at) if is_decided else None,
+        "waited_seconds": _seconds(old.decided_at) - _seconds(old.received_at) if is_decided else None,
     }
 
 
