@@ -46,9 +46,9 @@ class Client:
 
     _case_numbers = count(1)
 
-    def __init__(self, model, store=None, cases=None, token=None, spot_check_share=0, **settings):
+    def __init__(self, model, store=None, cases=None, token=None, spot_check_share=0, llm=None, **settings):
         models = ServedModels(ModelSource(model if callable(model) else lambda: model, lambda _: cases))
-        self.service = Service(models, store, Settings(token, spot_check_share=spot_check_share, **settings))
+        self.service = Service(models, store, Settings(token, spot_check_share=spot_check_share, **settings), llm)
         self.transport, self.headers = httpx.ASGITransport(create_app(self.service)), {}
 
     async def call(self, method, path, **request):

@@ -157,7 +157,7 @@ def public_callables():
     for name in farz.__all__:
         if name not in ("FarzError", "Model", "Prediction"):
             yield getattr(farz, name)
-    yield from (getattr(farz.Model, name) for name in ("predict", "save", "with_policy", "with_vectors"))
+    yield from (getattr(farz.Model, name) for name in ("predict", "save", "with_policy", "with_llm", "with_vectors"))
     yield from (getattr(farz.FarzClassifier, name) for name in ("fit", "predict", "predict_proba"))
     yield from (farz.components.register, farz.testing.check_component, farz.metrics.scores.paired_difference)
 

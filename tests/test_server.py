@@ -63,7 +63,7 @@ def test_errors_quote_no_text(client, body):
 
 
 def test_a_failure_logs_no_text(client, monkeypatch, caplog):
-    monkeypatch.setattr(Model, "predict", lambda self, texts, ids: {}[texts.questions[0]])
+    monkeypatch.setattr(Model, "output", lambda self, texts: {}[texts.questions[0]])
     response = client.post("/v1/predict", json={"texts": [TOOTHACHE]})
     assert response.status_code == 500
     assert "KeyError" in caplog.text and "الضرس" not in caplog.text + response.text
@@ -84,11 +84,11 @@ def test_a_large_body_is_refused_before_it_is_read(client):
 
 
 def test_overload_is_refused_and_waiting_requests_share_a_batch(model, monkeypatch):
-    predict, release, sizes, client = Model.predict, threading.Event(), [], Client(model)
+    output, release, sizes, client = Model.output, threading.Event(), [], Client(model)
     monkeypatch.setattr(
         Model,
-        "predict",
-        lambda self, texts, ids: sizes.append(len(texts)) or (release.wait() and predict(self, texts, ids)),
+        "output",
+        lambda self, texts: sizes.append(len(texts)) or (release.wait() and output(self, texts)),
     )
     monkeypatch.setattr(limits, "REQUESTS_IN_FLIGHT", 8)
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from farz.model.explanation import explain
     from farz.model.model import Model
     from farz.model.prediction import Prediction
+    from farz.opinion.language_model import LanguageModel
     from farz.recipes.policy import Rules
     from farz.training.erase import remove
     from farz.training.recalibrate import calibrate
@@ -31,6 +32,7 @@ __all__ = [
     "Example",
     "FarzClassifier",
     "FarzError",
+    "LanguageModel",
     "Model",
     "PrecomputedVectors",
     "Prediction",
@@ -53,6 +55,7 @@ _MODULES = {
     "Example": "data.examples",
     "FarzClassifier": "estimator",
     "FarzError": "errors",
+    "LanguageModel": "opinion.language_model",
     "Model": "model.model",
     "PrecomputedVectors": "data.own_vectors",
     "Prediction": "model.prediction",

@@ -66,9 +66,10 @@ def _say_check(result: checks.DataCheck) -> None:
 
 
 def evaluate(args: Namespace) -> None:
-    result = farz.evaluate(options.model_with_policy(args), args.data, args.question_only, options.columns(args))
+    with options.asking(args, options.model_with_policy(args)) as model:
+        result = farz.evaluate(model, args.data, args.question_only, options.columns(args))
     if args.json:
-        say_json(result)
+        say_json({**result, **options.calls_of(model)})
         return
     _say_scores(result)
     _say_review(result)

@@ -11,7 +11,7 @@ from farz.cli import options
 from farz.cli.output import first_few, number, percent, say, say_json, say_table
 from farz.errors import FarzError, TrainingError
 from farz.model.model import Model
-from farz.model.record import HeldOutScores, UpdateRecord
+from farz.model.record import HeldOutScores, OpinionScores, UpdateRecord
 from farz.model.storage.folder import check_target
 from farz.model.views import ANSWERED, QUESTION, without_context
 from farz.recipes import parse_setting
@@ -179,15 +179,20 @@ def calibrate(args: Namespace) -> None:
     if all(change is None for change in changes) and not args.drop_rules:
         raise FarzError("Give a sample of your traffic as DATA, or a new --precision, --coverage or --rules.")
     check_target(args.out, args.force)
-    model = options.model_with_policy(args)
-    if args.data:
-        model = farz.calibrate(model, args.data, options.columns(args))
-    _save(model, args)
+    if args.llm and not args.data:
+        raise FarzError("Give labelled rows as DATA, on which to measure the language model.")
+    with options.asking(args, options.model_with_policy(args)) as model:
+        if args.data:
+            model = farz.calibrate(model, args.data, options.columns(args))
+        _save(model, args)
     _note_red_flags(model)
     say(f"Target precision {model.policy.precision:.0%}, coverage {model.policy.coverage:.0%}.")
     if not args.data:
         return
     update = model.training["updates"][-1]
+    if measured := update.get("language_model"):
+        _say_opinions(measured)
+        return
     if adapted := update.get("adapted"):
         outcome = "differs from the model's, which is now adapted to it"
         if not adapted["changed"]:
@@ -198,6 +203,27 @@ def calibrate(args: Namespace) -> None:
     is_calibrated = model.views[QUESTION].calibration.is_calibrated
     if waiting := [model.classes.title(position) for position, known in enumerate(is_calibrated) if not known]:
         say(f"In review until a sample has {ROWS_TO_CALIBRATE_A_CLASS} rows of each: {first_few(waiting)}")
+
+
+def _say_opinions(scores_by_view: dict[str, OpinionScores]) -> None:
+    say("On the rows in review:")
+    say_table(
+        ["opinions", "farz right", "language model right", "trusted", "input"],
+        [
+            (
+                scores["opinions"],
+                percent(scores["own_accuracy"]),
+                percent(scores["opinion_accuracy"]),
+                "yes" if scores["trusted"] else "no",
+                _view_name(view),
+            )
+            for view, scores in scores_by_view.items()
+        ],
+    )
+    if any(scores["trusted"] for scores in scores_by_view.values()):
+        say("Give `predict`, `evaluate` or `serve` the same --llm-model to use it. Score it on other rows than these.")
+    else:
+        say("Its opinions say nothing that farz does not know, so they will be shown and will decide nothing.")
 
 
 def export(args: Namespace) -> None:

@@ -102,9 +102,26 @@ def _descriptions(parser: ArgumentParser) -> None:
 
 def _cases(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--cases", type=Path, metavar="DATA", help="the training file, to show the text of similar cases"
+        "--cases",
+        type=Path,
+        metavar="DATA",
+        help="the training file, to show the text of similar cases, also to any --llm",
     )
     _columns(parser)
+
+
+def _language_model(parser: ArgumentParser, with_cases: bool = True) -> None:
+    llm = parser.add_argument_group("a language model's second opinion (any key is in FARZ_LLM_KEY)")
+    llm.add_argument("--llm", metavar="URL", help="send the masked texts in review to this server; it ends in /v1")
+    llm.add_argument("--llm-model", metavar="NAME", help="the server's name for the model")
+    llm.add_argument("--llm-calls", type=_count, default=8, metavar="N", help="how many calls at once (8)")
+    llm.add_argument(
+        "--llm-timeout", type=_positive, metavar="SECONDS", help="for a call (60), or a request to serve (10)"
+    )
+    if with_cases:
+        llm.add_argument(
+            "--cases", type=Path, metavar="DATA", help="a labelled file, some of whose texts are sent as examples"
+        )
 
 
 def _training(parser: ArgumentParser) -> None:
@@ -177,12 +194,14 @@ def build() -> ArgumentParser:
         "--keep-columns", action="store_true", help="keep the input's columns; a workbook stays as it was"
     )
     _policy(parser)
+    _language_model(parser)
     _cluster(parser)
     _columns(parser)
 
     parser = command("evaluate", "inspecting", "score a model on labelled rows", "model", "data", json=True)
     parser.add_argument("--question-only", action="store_true", help="cut the answers off first")
     _policy(parser)
+    _language_model(parser)
     _columns(parser)
 
     parser = command(
@@ -233,6 +252,7 @@ def build() -> ArgumentParser:
     _new_model(parser)
     _policy(parser)
     _red_flags(parser)
+    _language_model(parser)
     _columns(parser)
 
     parser = command("recipes", "inspecting", "list the recipes, or print one as TOML", json=True)
@@ -301,6 +321,7 @@ def build() -> ArgumentParser:
         "--hold-seconds", type=_positive, default=300, metavar="N", help="until an untouched question returns (300)"
     )
     _policy(parser)
+    _language_model(parser, with_cases=False)
     _cases(parser)
 
     _users(command("users", "serving", "add, list or remove the users of a service"))

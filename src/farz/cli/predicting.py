@@ -25,6 +25,7 @@ def _say_prediction(prediction: Mapping[str, Any]) -> None:
         "department": prediction.get("department"),
         "confidence": f"{prediction['confidence']:.2f}",
         "entropy": prediction.get("entropy"),
+        "opinion": prediction.get("opinion"),
         "review": f"yes ({prediction['reason']})" if prediction["review"] else "no",
         "flags": ", ".join(prediction["flags"]),
         "candidates": first_few(prediction["candidates"], _SHOWN_CANDIDATES),
@@ -44,7 +45,8 @@ def predict(args: Namespace) -> None:
     if args.out or args.submission:
         raise FarzError("--text prints its result. To write a file, give a table as DATA.")
     model, context = options.model_with_policy(args), options.pairs(args.context, "--context")
-    (prediction,) = model.predict([args.text], probabilities=args.probabilities, context=context)
+    with options.asking(args, model) as model:
+        (prediction,) = model.predict([args.text], probabilities=args.probabilities, context=context)
     (say_json if args.json else _say_prediction)(prediction.to_dict())
 
 
@@ -65,7 +67,7 @@ def _predict_file(args: Namespace) -> None:
     model = options.model_with_policy(args)
     columns = model.input_columns(options.columns(args))
     table = open_table(args.data, columns)
-    with connect(args.cluster) as workers:
+    with connect(args.cluster) as workers, options.asking(args, model) as model:
         counts = classify_table(
             model,
             table,
@@ -84,7 +86,7 @@ def _predict_file(args: Namespace) -> None:
         what = "A submission does not mark them" if args.submission else "The column urgent marks them"
         log.warning("%s of the rows may describe an emergency. %s.", f"{counts.urgent:,}", what)
     if args.json:
-        say_json({"rows": counts.rows, "review": counts.review, "urgent": counts.urgent})
+        say_json({"rows": counts.rows, "review": counts.review, "urgent": counts.urgent} | options.calls_of(model))
 
 
 def explain(args: Namespace) -> None:

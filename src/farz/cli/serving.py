@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from farz.server.service import Service
 
 log = logging.getLogger(__name__)
+_OPINION_SECONDS = 10
+"""How long a request waits for a language model."""
 _STORE_LIBRARIES = ("sqlalchemy", "alembic", "psycopg")
 
 
@@ -91,7 +93,10 @@ def _service(args: Namespace, exchange: "Exchange | None") -> "Service":
         log.warning("Questions that waited since before the upgrade, and may be emergencies: %d.", n_urgent)
     hosts = [args.host, *args.allow_host]
     settings = Settings(_shared_token(), hosts, args.hold_seconds, args.spot_checks, args.retention_days)
-    service = Service(models, database, settings)
+    seconds = args.llm_timeout or _OPINION_SECONDS
+    if llm := options.language_model(args, models.current.model, timeout=seconds, deadline=seconds, retries=1):
+        options.warn_if_untrusted(models.current.model, llm)
+    service = Service(models, database, settings, llm)
     reload_on_hangup(service)
     return service
 
@@ -102,6 +107,8 @@ def _run(service: "Service", listener: socket.socket) -> None:
     try:
         run(service, listener)
     finally:
+        if service.llm:
+            log.info("%s", service.llm.usage.line)
         if service.database:
             service.database.close()
 

@@ -41,7 +41,9 @@ def evaluate(
     labelled = Labelled.for_scoring(examples, model.classes)
     texts = labelled.examples.texts.without_answers() if question_only else labelled.examples.texts
     texts = texts.normalised_by(model.normaliser)
-    decisions = model.traffic().review(model.given_vectors(vectors, examples.texts).decide_texts(texts))
+    traffic = model.traffic()
+    decisions = traffic.review(model.given_vectors(vectors, examples.texts).decide_texts(texts))
+    decisions = model.consulted(texts, decisions, traffic)
     return Evaluation(
         **score_decisions(labelled, decisions, model.sizes),
         rows_without_label=len(examples) - len(texts),
@@ -51,6 +53,7 @@ def evaluate(
         counting=COUNTING,
         notes=notes_on_rows(model, texts, n_without_label=len(examples) - len(texts)),
         departments=score_departments(labelled, decisions, model.screen.departments),
+        opinions=int((decisions.opinion != NO_CLASS).sum()) if model.adviser else None,
     )
 
 

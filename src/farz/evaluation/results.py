@@ -109,6 +109,8 @@ class Evaluation(Scores):
     """Which rows were left out or may flatter the model, and why."""
     departments: DepartmentScores | None = field(default=None, metadata=OMIT_IF_NONE)
     """Where the rules give departments."""
+    opinions: int | None = field(default=None, metadata=OMIT_IF_NONE)
+    """How many rows got one, where a language model was asked."""
 
     def tables(self) -> list[Table]:
         unknown = f"Classes that the model does not know: {', '.join(map(str, self.unknown_classes))}."

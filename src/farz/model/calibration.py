@@ -62,7 +62,7 @@ def likeliest_classes(decisions: Decisions, coverage: float) -> Array:
     return candidates
 
 
-def _log_odds(probabilities: Array) -> Array:
+def log_odds(probabilities: Array) -> Array:
     clipped = probabilities.astype(np.float64).clip(_PROBABILITY_LIMIT, 1 - _PROBABILITY_LIMIT)
     return np.log(clipped / (1 - clipped))
 
@@ -72,7 +72,7 @@ def confidence_features(probabilities: Array, predicted: Array, class_sizes: Arr
     log_sizes = np.log(np.maximum(class_sizes, 1))
     return np.column_stack(
         [
-            _log_odds(probabilities[np.arange(len(predicted)), predicted]),
+            log_odds(probabilities[np.arange(len(predicted)), predicted]),
             np.ones(len(predicted)),
             entropy(probabilities) / np.log(len(class_sizes)),
             log_sizes[predicted] - log_sizes.mean(),
@@ -147,5 +147,5 @@ class Calibration:
         """How often each label is right, once each class's share has changed by its ratio."""
         own = decisions.probabilities[np.arange(len(decisions)), decisions.predicted]
         reweighted = own * ratios[decisions.predicted] / (decisions.probabilities @ ratios)
-        change = self.confidence_weights[0] * (_log_odds(reweighted) - _log_odds(own))
-        return expit(_log_odds(decisions.confidence) + change)
+        change = self.confidence_weights[0] * (log_odds(reweighted) - log_odds(own))
+        return expit(log_odds(decisions.confidence) + change)

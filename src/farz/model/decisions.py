@@ -48,6 +48,8 @@ class Decisions:
     """For each row, a tuple with the names of the red flags and the rules that fired."""
     entropy: Array
     """NaN unless the recipe makes several passes with dropout on."""
+    opinion: Array
+    """The class that a language model named, or `NO_CLASS`."""
 
     @classmethod
     def of(
@@ -62,6 +64,7 @@ class Decisions:
             "missing_share": np.zeros(n_rows),
             "flags": np.fromiter(repeat(()), object, n_rows),
             "entropy": np.full(n_rows, np.nan),
+            "opinion": np.full(n_rows, NO_CLASS),
         }
         return cls(probabilities, predicted, confidence, reasons, **unknown | known)
 
@@ -78,6 +81,11 @@ class Decisions:
     def take(self, rows: Array) -> "Decisions":
         return Decisions(*(values[rows] for values in vars(self).values()))
 
+    def put(self, rows: Array, others: "Decisions") -> None:
+        """Write the others over those rows."""
+        for name, values in vars(others).items():
+            getattr(self, name)[rows] = values
+
     @classmethod
     def assemble(cls, pieces: "Iterable[tuple[Array, Decisions]]", n_rows: int, n_classes: int) -> "Decisions":
         """Put each piece's decisions at its rows. The rows left over count as empty texts."""
@@ -88,6 +96,5 @@ class Decisions:
             reasons=np.full(n_rows, Reason.EMPTY.value),
         )
         for rows, piece in pieces:
-            for name, values in vars(piece).items():
-                getattr(whole, name)[rows] = values
+            whole.put(rows, piece)
         return whole

@@ -21,10 +21,12 @@ from farz.data.roles import Use
 from farz.data.texts import Texts, context_of
 from farz.errors import DataError, ModelError, TableError
 from farz.knowledge.red_flags.prepared import tables_version
+from farz.model import consulting
 from farz.model.calibration import give_lead, likeliest_classes
 from farz.model.context import ContextEvidence, count_unread, warn_of_unread
 from farz.model.decisions import NO_CLASS, Decisions
 from farz.model.ensemble import MemberScores
+from farz.model.opinions import Adviser
 from farz.model.parts import ModelParts
 from farz.model.prediction import Prediction, Predictions, make_predictions
 from farz.model.screen import Screen, check_rules
@@ -64,6 +66,8 @@ class Model(ModelParts):
     """Where the user's own vectors come from. It is not saved."""
     recent_traffic: Traffic | None = None
     """What `following_traffic` keeps from one call to the next. It is not saved."""
+    adviser: Adviser | None = None
+    """The language model that `with_llm` gave. It is not saved."""
     origin: folder.Origin | None = None
 
     def __repr__(self) -> str:
@@ -126,6 +130,17 @@ class Model(ModelParts):
         """
         return replace(self, recent_traffic=self.traffic())
 
+    def with_llm(self, llm: Adviser | None) -> "Model":
+        """The same model, asking a language model about the texts that go to review, except the urgent ones.
+
+        `predict` and `farz.evaluate` then send those texts to it, masked. `farz.calibrate` measures what its opinions
+        are worth, and until then they are only shown.
+
+        Args:
+            llm: A `farz.LanguageModel`, or None to ask nobody.
+        """
+        return replace(self, adviser=llm)
+
     def with_vectors(self, vectors: OwnVectors) -> "Model":
         """The same model, taking your own vectors from here. A loaded model needs this, since no function is saved.
 
@@ -169,7 +184,7 @@ class Model(ModelParts):
         predictions, traffic = Predictions(), self.recent_traffic or self.traffic()
         predictions.pandas_index = texts.index if hasattr(type(texts), "iloc") and len(texts) == len(parsed) else None
         for rows, batch in parsed.batches():
-            decisions = traffic.review(model.decide(model.output(batch)))
+            decisions = model.consulted(batch, traffic.review(model.decide(model.output(batch))), traffic)
             predictions += model.predictions(decisions, row_ids[rows[0] : rows[-1] + 1], probabilities)
         return predictions
 
@@ -306,6 +321,12 @@ class Model(ModelParts):
             is_corrected = output.corrections[:, None] != NO_CLASS
             candidates = candidates | (is_corrected & self.classify(self.without_retrieval(output)).candidates)
         return self.screen.apply(decisions, output.texts, candidates)
+
+    def consulted(self, texts: Texts, decisions: Decisions, traffic: Traffic) -> Decisions:
+        """With any language model's opinions. They decide alone only in traffic like that which measured them."""
+        if self.adviser is None:
+            return decisions
+        return consulting.consulted(self, self.adviser, texts, decisions, may_decide=not traffic.notices)
 
     def classify(self, output: ModelOutput) -> Decisions:
         """Before the red flags and the rules, which change no label and no probability."""

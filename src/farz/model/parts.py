@@ -7,6 +7,7 @@ from farz.data.labels import Classes
 from farz.model.cases import Cases, HeldOut
 from farz.model.context import ContextColumn
 from farz.model.ensemble import Ensemble
+from farz.model.opinions import Trust
 from farz.model.record import TrainingRecord
 from farz.model.views import View
 from farz.recipes import Recipe
@@ -30,5 +31,7 @@ class ModelParts:
     held_out: dict[str, HeldOut]
     """By view."""
     training: TrainingRecord
+    trust: Trust | None = None
+    """What a language model's opinions are worth, once `calibrate` has measured one."""
     fingerprint: str | None = None
     """A hash of the folder that the model was loaded from, and of any policy that has since replaced the stored one."""

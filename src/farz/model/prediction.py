@@ -35,6 +35,8 @@ class Prediction:
     """Whether the text may describe an emergency."""
     flags: list[str] = field(default_factory=list)
     """The names of the red flags and of the operator's rules that fired."""
+    opinion: Label | None = None
+    """The label that a language model gave, where one was asked."""
 
     def to_dict(self) -> dict[str, Any]:
         values = vars(self)
@@ -85,7 +87,7 @@ def make_predictions(
     row_entropies = None if np.isnan(decisions.entropy).all() else decisions.entropy.round(DECIMALS).tolist()
     tables = decisions.probabilities.astype(float).round(_PROBABILITY_DECIMALS).tolist() if with_probabilities else None
     automatic, urgent, flags = Reason.AUTOMATIC.value, Reason.URGENT.value, decisions.flags.tolist()
-    predictions = []
+    opinions, predictions = decisions.opinion.tolist(), []
     for row, (id, predicted, reason) in enumerate(zip(ids, decisions.predicted.tolist(), reasons, strict=True)):
         if predicted == NO_CLASS:
             predictions.append(Prediction(id, None, None, 0.0, True, REASON_NAMES[reason], []))
@@ -104,6 +106,7 @@ def make_predictions(
                 dict(zip(classes.labels, tables[row], strict=True)) if tables else None,
                 reason == urgent,
                 list(flags[row]),
+                None if opinions[row] == NO_CLASS else classes.labels[opinions[row]],
             )
         )
     return predictions

@@ -48,6 +48,15 @@ class AdaptationRecord(TypedDict):
     """Whether their class mix clearly differed, so that the model was adapted to it."""
 
 
+class OpinionScores(TypedDict):
+    """On the rows in review that a language model gave an opinion on."""
+
+    opinions: int
+    own_accuracy: float
+    opinion_accuracy: float
+    trusted: bool
+
+
 class UpdateRecord(TypedDict, total=False):
     """One call of `add`, `remove` or `calibrate`."""
 
@@ -59,6 +68,7 @@ class UpdateRecord(TypedDict, total=False):
     not_found: int
     calibrated: dict[str, HeldOutScores]
     adapted: AdaptationRecord
+    language_model: dict[str, OpinionScores]
 
 
 class ExportRecord(TypedDict):
@@ -76,6 +86,8 @@ class TrainingRecord(TypedDict):
     validation: dict[str, HeldOutScores]
     """By view."""
     history: list[FinetuningRecord]
+    descriptions: NotRequired[dict[str, str]]
+    """The user's own words for some classes, by label. A language model is told them."""
     red_flags_version: NotRequired[str]
     """Of the built-in red flags when the model was saved, if it uses their tables."""
     updates: NotRequired[list[UpdateRecord]]

@@ -1,7 +1,8 @@
 """Apply the red flags and the operator's rules to decisions."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import repeat
 
 import numpy as np
 
@@ -23,6 +24,12 @@ def check_rules(rules: Rules, classes: Classes) -> None:
     classes.require(rules.named_classes, "the rules")
     if rules.flags or rules.signs:
         detector_with(rules.flags, rules.signs)
+
+
+def _fire(reasons: Array, flags: Array, name: str, rows: Array, reason: Reason) -> None:
+    reasons[rows] = np.maximum(reasons[rows], reason.value)
+    for row in rows.tolist():
+        flags[row] += () if name in flags[row] else (name,)
 
 
 @dataclass(frozen=True)
@@ -52,13 +59,8 @@ class Screen:
     def apply(self, decisions: Decisions, texts: Texts, candidates: Array) -> Decisions:
         """`candidates` are the classes that `review_classes` goes by."""
         reasons = decisions.reasons.copy()
-        flags: list[tuple[str, ...]] = [()] * len(texts)
-
-        def fire(name: str, rows: Array, reason: Reason) -> None:
-            reasons[rows] = np.maximum(reasons[rows], reason.value)
-            for row in rows.tolist():
-                flags[row] += () if name in flags[row] else (name,)
-
+        flags = np.fromiter(repeat(()), object, len(texts))
+        fire = partial(_fire, reasons, flags)
         spellings = [texts]
         if self.uses_tables:
             in_arabic_letters = self.detector.in_arabic_letters(texts)
@@ -68,14 +70,20 @@ class Screen:
                 fire(alarm.flag, alarm.rows, Reason.URGENT if alarm.is_urgent else Reason.RULE)
             if self.is_medical:
                 lacks_a_complaint = ~findings.has_complaint & ~decisions.is_answered
-                reasons = np.maximum(reasons, Reason.UNFAMILIAR.value * lacks_a_complaint)
+                np.maximum(reasons, Reason.UNFAMILIAR.value * lacks_a_complaint, out=reasons)
         for name, phrase in self._phrases.items():
             for spelling in spellings:
                 fire(name, np.flatnonzero(phrase.is_in(spelling.words)) // 2, Reason.RULE)  # a row is two texts
+        screened = replace(decisions, reasons=reasons, flags=flags)
+        return self.with_class_rules(screened, candidates)
+
+    def with_class_rules(self, decisions: Decisions, candidates: Array) -> Decisions:
+        reasons, flags = decisions.reasons.copy(), decisions.flags.copy()
         for position in self.classes.require(self.rules.review_classes, "the rules"):
             if position < candidates.shape[1]:  # in training, a class without rows is no candidate yet
-                fire(str(self.classes.labels[position]), np.flatnonzero(candidates[:, position]), Reason.RULE)
-        return replace(decisions, reasons=reasons, flags=np.fromiter(flags, object, len(flags)))
+                rows = np.flatnonzero(candidates[:, position])
+                _fire(reasons, flags, str(self.classes.labels[position]), rows, Reason.RULE)
+        return replace(decisions, reasons=reasons, flags=flags)
 
     def of_automatic(self, decisions: Decisions, texts: Texts) -> Decisions:
         """`apply`, where only the share that is decided alone matters. It spares the rows that are in review anyway."""

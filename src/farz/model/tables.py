@@ -1,5 +1,6 @@
 """Classify a table, a batch at a time, into another table."""
 
+import logging
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -16,10 +17,11 @@ from farz.data.table import NumberedRow, Table
 from farz.data.texts import Texts
 from farz.data.workbook_editing import NewColumns, can_edit, edit_sheet
 from farz.model.context import warn_of_unread
-from farz.model.decisions import Decisions
+from farz.model.decisions import Decisions, Reason
 from farz.model.model import Model
 from farz.model.prediction import FIELDS, Prediction
 
+log = logging.getLogger(__name__)
 _BATCH_ROWS = 12_000
 """How many rows are read, classified and written at a time, so that memory does not grow with the file."""
 Watcher = Callable[[Examples, list[Prediction]], list[Any]]
@@ -79,9 +81,12 @@ def classify_table(
         nonlocal n_rows, n_review, n_urgent, n_empty
         traffic = model.traffic()
         with progress.bar(None, "Classifying", "row") as bar:
-            for decisions in mapper(_decide, model, batches()):
+            for decisions in mapper(_decide, model.with_llm(None) if model.adviser else model, batches()):
                 examples, rows = waiting.popleft()
-                predictions = model.predictions(traffic.review(decisions), examples.ids, probabilities)
+                if model.adviser:
+                    _warn_of_emergencies(rows, decisions)
+                decisions = model.consulted(examples.texts, traffic.review(decisions), traffic)
+                predictions = model.predictions(decisions, examples.ids, probabilities)
                 watched = watch(examples, predictions) if watch else [None] * len(predictions)
                 n_rows += len(predictions)
                 n_review += sum(prediction.review for prediction in predictions)
@@ -106,6 +111,14 @@ def classify_table(
     return ClassifiedTable(n_rows, n_review, n_urgent, n_empty, Account.of(table, roles.positions, n_rows))
 
 
+def _warn_of_emergencies(rows: list[NumberedRow], decisions: Decisions) -> None:
+    """The file is written only once the language model has answered, which may take long."""
+    if urgent := [
+        str(number) for (number, _), reason in zip(rows, decisions.reasons, strict=True) if reason == Reason.URGENT
+    ]:
+        log.warning("These rows may describe an emergency, so do not wait for the file: %s.", ", ".join(urgent))
+
+
 @dataclass(frozen=True)
 class _Layout:
     """The columns that a prediction fills."""
@@ -116,7 +129,11 @@ class _Layout:
 
     @classmethod
     def of(cls, model: Model, probabilities: bool, last_column: str | None) -> "_Layout":
-        optional = {"department": model.policy.rules.departments, "entropy": model.entropy_member}
+        optional = {
+            "department": model.policy.rules.departments,
+            "entropy": model.entropy_member,
+            "opinion": model.adviser,
+        }
         fields = [*FIELDS, *(name for name, is_given in optional.items() if is_given)]
         return cls(fields, [f"p_{label}" for label in model.classes.labels if probabilities], last_column)
 

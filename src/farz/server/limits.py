@@ -10,5 +10,7 @@ REQUESTS_IN_FLIGHT = 128
 WAITING_CHARACTERS = 8_000_000
 SLOW_REQUESTS = 8
 """Explanations and uploads that may be under way or waiting at once."""
+ASKING_REQUESTS = 32
+"""Requests that may wait for a language model at once. Any more keep farz's own result."""
 HEADER_SECONDS = 10
 BODY_SECONDS = 60

@@ -2,6 +2,7 @@
 
 import collections
 import os
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ from prometheus_client.registry import Collector
 
 from farz.desk.monitor import Report
 from farz.model.prediction import Prediction
+from farz.opinion.language_model import Usage
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 """Where this variable is set, the library adds up the counts of all the workers."""
@@ -26,6 +28,9 @@ class Metrics:
         self._outcomes = Counter("farz_predictions", "Texts classified, by outcome", ["outcome"], registry=registry)
         about = "1 while recent texts clearly differ from the training file"
         self.traffic_changed = Gauge("farz_traffic_changed", about, registry=registry, multiprocess_mode="livemax")
+        self._llm_calls = Counter("farz_llm_calls", "Calls to the language model", registry=registry)
+        self._llm_failures = Counter("farz_llm_failures", "Questions that got no opinion", registry=registry)
+        self._llm_counted, self._llm_lock = (0, 0), threading.Lock()
         ProcessCollector(registry=registry)
 
     def request(self, route: str, status: int, seconds: float) -> None:
@@ -35,6 +40,12 @@ class Metrics:
     def predicted(self, predictions: Iterable[Prediction]) -> None:
         for reason, count in collections.Counter(prediction.reason for prediction in predictions).items():
             self._outcomes.labels(reason or "automatic").inc(count)
+
+    def asked(self, usage: Usage) -> None:
+        with self._llm_lock:
+            (n_calls, n_failures), self._llm_counted = self._llm_counted, (usage.calls, usage.n_failures)
+            self._llm_calls.inc(self._llm_counted[0] - n_calls)
+            self._llm_failures.inc(self._llm_counted[1] - n_failures)
 
     def text(self, report: Report | None, is_store_well: bool | None) -> bytes:
         collector = MultiProcessCollector(None) if SHARED_FOLDER in os.environ else self._registry

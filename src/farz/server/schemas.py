@@ -49,6 +49,7 @@ class Prediction(BaseModel):
     flags: list[str] = Field([], description="The red flags and the rules that fired")
     department: str | None = None
     entropy: float | None = None
+    opinion: Label | None = Field(None, description="The label that a language model gave, where one was asked")
 
 
 class PredictResponse(BaseModel):

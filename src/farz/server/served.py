@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import cast
 
 from farz.errors import ModelError
 from farz.model.explanation import CaseTexts
@@ -21,19 +20,19 @@ class Served:
     """A request takes the current one once, so that all of its reply comes from one model."""
 
     model: Model
-    for_traffic: Model
-    """The same, following the traffic. Only the batcher's thread predicts with it."""
+    traffic: Traffic
+    """Only the batcher's thread adds to it."""
     fingerprint: str
     cases: CaseTexts | None
 
     @classmethod
     def of(cls, model: Model, cases: CaseTexts | None = None) -> "Served":
         model.predict(["سؤال"])  # no caller pays for warming up, and a model that cannot predict is never served
-        return cls(model, model.following_traffic(), model.fingerprint_in_use or "unsaved", cases)
+        return cls(model, model.traffic(), model.fingerprint_in_use or "unsaved", cases)
 
     @property
     def notices(self) -> list[str]:
-        return cast(Traffic, self.for_traffic.recent_traffic).notices
+        return self.traffic.notices
 
 
 @dataclass(frozen=True)

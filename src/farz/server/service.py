@@ -5,10 +5,13 @@ import logging
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 from itertools import groupby
-from typing import TypeVar
+from operator import add
+from typing import TypeVar, cast
+
+import numpy as np
 
 from farz.data.texts import Texts, context_of
 from farz.desk import events, intake
@@ -17,7 +20,10 @@ from farz.desk.errors import StoreError, not_answering
 from farz.desk.intake import Arrival, Origin, Receipt
 from farz.desk.volume import Tally
 from farz.errors import FarzError
+from farz.model.consulting import consulted, why_untrusted
+from farz.model.decisions import Decisions
 from farz.model.prediction import Prediction
+from farz.opinion.language_model import LanguageModel
 from farz.server import limits
 from farz.server.access import Access
 from farz.server.batcher import Batcher
@@ -54,6 +60,13 @@ class Outcome:
     prediction: Prediction
     arrival: Arrival | None
     """What is to be stored, if anything."""
+    decision: Decisions | None = None
+    """The one row behind the prediction, where a language model may yet be asked."""
+
+
+def _texts_of(questions: Sequence[Question]) -> Texts:
+    texts = Texts.parse(question.text for question in questions)
+    return texts.with_context(context_of([question.context for question in questions]))
 
 
 class SlowLane:
@@ -77,8 +90,11 @@ class SlowLane:
 
 
 class Service:
-    def __init__(self, models: ServedModels, database: Database | None, settings: Settings) -> None:
-        self.models, self.database, self.settings = models, database, settings
+    def __init__(
+        self, models: ServedModels, database: Database | None, settings: Settings, llm: LanguageModel | None = None
+    ) -> None:
+        self.models, self.database, self.settings, self.llm = models, database, settings, llm
+        self._asking_threads, self._n_asking = ThreadPoolExecutor(limits.ASKING_REQUESTS), 0
         self.access = Access(settings.token, database)
         self.metrics, self.tally, self.slow_lane = Metrics(), Tally(database), SlowLane()
         self._classifier = Batcher(self._classify, _LINGER_SECONDS)
@@ -87,8 +103,33 @@ class Service:
         self._n_waiting_characters = 0
 
     async def classify(self, questions: Sequence[Question]) -> list[Outcome]:
+        if not questions:
+            return []
+        served = questions[0].served
         with self._room_for(sum(len(question.text) for question in questions)):
-            return await self._classifier.submit(questions) if questions else []
+            outcomes = await self._classifier.submit(questions)
+        if self._may_ask(outcomes):
+            self._n_asking += 1
+            try:
+                loop = asyncio.get_running_loop()
+                outcomes = await loop.run_in_executor(self._asking_threads, self._consult, questions, outcomes)
+            finally:
+                self._n_asking -= 1
+        self.count(served, [outcome.prediction for outcome in outcomes])
+        return outcomes
+
+    def _may_ask(self, outcomes: Sequence[Outcome]) -> bool:
+        """An urgent question waits neither for its neighbours' opinions, nor for a place that waiting requests fill."""
+        predictions = [outcome.prediction for outcome in outcomes]
+        is_wanted = any(one.review for one in predictions) and not any(one.urgent for one in predictions)
+        return bool(self.llm) and is_wanted and self._n_asking < limits.ASKING_REQUESTS
+
+    def _consult(self, questions: Sequence[Question], outcomes: Sequence[Outcome]) -> list[Outcome]:
+        served, texts, origins = questions[0].served, _texts_of(questions), [one.origin for one in questions]
+        own = reduce(add, (outcome.decision for outcome in outcomes if outcome.decision))
+        decisions = consulted(served.model, cast(LanguageModel, self.llm), texts, own, may_decide=not served.notices)
+        self.metrics.asked(cast(LanguageModel, self.llm).usage)
+        return self.outcomes(served, texts, served.model.predictions(decisions, [one.id for one in origins]), origins)
 
     @contextmanager
     def _room_for(self, n_characters: int) -> Iterator[None]:
@@ -105,12 +146,13 @@ class Service:
         for _, group in groupby(batch, lambda question: id(question.served)):  # a reload may fall inside a batch
             questions = list(group)
             served, origins = questions[0].served, [question.origin for question in questions]
-            texts = Texts.parse(question.text for question in questions)
-            texts = texts.with_context(context_of([question.context for question in questions]))
-            predictions = served.for_traffic.predict(texts, [origin.id for origin in origins])
-            self.count(served, predictions)
+            texts, model = _texts_of(questions), served.model
+            decisions = served.traffic.review(model.decide(model.output(texts)))
             self.metrics.traffic_changed.set(bool(served.notices))
-            outcomes += self.outcomes(served, texts, predictions, origins)
+            own = self.outcomes(served, texts, model.predictions(decisions, [one.id for one in origins]), origins)
+            if self.llm:
+                own = [replace(outcome, decision=decisions.take(np.array([row]))) for row, outcome in enumerate(own)]
+            outcomes += own
         return outcomes
 
     def outcomes(
@@ -158,6 +200,8 @@ class Service:
 
     def _tell(self, swap: Swap, by: str, action: events.Action) -> None:
         log.info("Now serving the model %s." if swap.changed else "The model %s is unchanged.", swap.model)
+        if self.llm and swap.changed and (why := why_untrusted(self.models.current.model, self.llm)):
+            log.warning("The language model's opinion now decides nothing: %s.", why)
         if self.database and swap.changed:
             with suppress(StoreError):  # the swap has happened, and the log has it
                 events.note(self.database, by, action, model=swap.model)

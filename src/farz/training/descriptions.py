@@ -6,6 +6,7 @@ from farz.data.labels import Classes
 from farz.data.loading import Data
 from farz.data.side_tables import load_per_class
 from farz.data.texts import Texts
+from farz.model.record import TrainingRecord
 
 log = logging.getLogger(__name__)
 Descriptions = dict[int, list[str]]
@@ -33,3 +34,12 @@ def class_name_texts(classes: Classes, descriptions: Descriptions, n_existing: i
             for position in range(len(classes))
         ]
     )
+
+
+def with_descriptions(training: TrainingRecord, classes: Classes, class_names: Texts) -> TrainingRecord:
+    """The record, with the descriptions in these texts of `class_name_texts`."""
+    lines = {
+        str(label): text.split("\n")[1:] for label, text in zip(classes.labels, class_names.questions, strict=True)
+    }
+    descriptions = training.get("descriptions", {}) | {label: "; ".join(own) for label, own in lines.items() if own}
+    return {**training, "descriptions": descriptions} if descriptions else training

@@ -11,6 +11,7 @@ from farz.data.loading import Data
 from farz.data.own_vectors import OwnVectors
 from farz.data.roles import Use
 from farz.data.targets import Labelled
+from farz.data.texts import Texts
 from farz.errors import DataError
 from farz.model.calibration import Calibration
 from farz.model.context import ContextEvidence
@@ -22,6 +23,7 @@ from farz.training.adapt import adapt
 from farz.training.calibrate import fit_calibration, fit_scaling, summarise
 from farz.training.priors import ClassMix
 from farz.training.training_data import usable_examples
+from farz.training.trust import measure_trust
 from farz.training.update import updated
 
 log = logging.getLogger(__name__)
@@ -33,7 +35,8 @@ def calibrate(model: Model, data: Data, columns: Columns | None = None, *, vecto
     """A model whose confidence, review and candidates fit this sample. The members and the blend stay as they are.
 
     Args:
-        model: A trained model.
+        model: A trained model. With a language model from `with_llm`, the sample measures what that one's opinions are
+            worth instead, and farz's own calibration stays, unless it has none.
         data: A random sample of real traffic. With labels, answered texts refit both views, and bare questions one.
             Without labels, the model is adapted to the sample's class mix, which can also change its labels.
         columns: The names of the columns, where they are not the usual ones.
@@ -41,7 +44,10 @@ def calibrate(model: Model, data: Data, columns: Columns | None = None, *, vecto
     """
     given = model.load_rows(data, columns, Use.SAMPLING)
     if not given.has_label.any():
-        return replace(adapt(model.given_vectors(vectors, given.texts), given), vector_source=model.vector_source)
+        if model.adviser:
+            raise DataError(f"{given.source} has no labels, and it takes labels to measure a language model.")
+        adapted = adapt(model.given_vectors(vectors, given.texts), given)
+        return _trusting_only_if_unchanged(replace(adapted, vector_source=model.vector_source), model)
     examples, _ = usable_examples(given)
     sample = Labelled.for_scoring(examples.with_texts(model.inputs(examples.texts)), model.classes)
     texts = sample.examples.texts
@@ -56,23 +62,47 @@ def calibrate(model: Model, data: Data, columns: Columns | None = None, *, vecto
             "or take them in with `farz add` and calibrate on other rows."
         )
 
-    scorer, views, scores = model.given_vectors(vectors, given.texts), dict(model.views), {}
+    scorer = model.given_vectors(vectors, given.texts)
+    if not model.adviser or not len(model.views[QUESTION].calibration.calibration_set.confidence):
+        scorer = _trusting_only_if_unchanged(_with_new_calibration(scorer, sample, is_seen), model)
+    if model.adviser:
+        views = [view for view in (QUESTION, ANSWERED) if view in model.views]
+        samples = {view: sample.where(_rows_for(scorer, view, texts, is_seen)) for view in views}
+        trust, scores = measure_trust(scorer, model.adviser, samples)
+        scorer = updated(scorer, UpdateRecord(language_model=scores), trust=trust)
+    return replace(scorer, vector_source=model.vector_source)
+
+
+def _trusting_only_if_unchanged(model: Model, before: Model) -> Model:
+    """A language model's worth was measured beside the earlier probabilities."""
+    if model.trust is None or model.views is before.views:
+        return model
+    log.warning("The new calibration ends the trust in %s. Measure it again with --llm.", model.trust.adviser)
+    return replace(model, trust=None)
+
+
+def _rows_for(model: Model, view: str, texts: Texts, is_seen: Array) -> Array:
+    reads_answers = without_context(view) == ANSWERED
+    in_view = texts.has_answer if reads_answers else texts.has_question
     evidence = ContextEvidence.of(model.context, texts)
+    in_view = in_view & evidence.has_all(list(model.views[view].context_weights), len(texts))
+    keys = texts.keys if reads_answers else texts.without_answers().keys
+    return _first_of_each(keys, among=in_view & ~is_seen)  # a repeat is no further evidence
+
+
+def _with_new_calibration(model: Model, sample: Labelled, is_seen: Array) -> Model:
+    texts, views, scores = sample.examples.texts, dict(model.views), {}
     for name, view in model.views.items():
-        reads_answers = without_context(name) == ANSWERED
-        in_view = texts.has_answer if reads_answers else texts.has_question
-        in_view = in_view & evidence.has_all(list(view.context_weights), len(texts))
-        keys = texts.keys if reads_answers else texts.without_answers().keys
-        is_used = _first_of_each(keys, among=in_view & ~is_seen)  # a repeat is no further evidence
+        is_used = _rows_for(model, name, texts, is_seen)
         if is_used.sum() < MIN_CALIBRATION_ROWS:
             log.info("The view %r keeps its calibration: the sample has %d rows for it.", name, is_used.sum())
             continue
-        calibration, scores[name] = _recalibrated(scorer, name, sample.where(is_used))
+        calibration, scores[name] = _recalibrated(model, name, sample.where(is_used))
         views[name] = replace(view, calibration=calibration)
     if not scores:
         raise DataError(
-            f"{examples.source} has {len(set(texts.keys[~is_seen]))} different rows that the model has not learned "
-            f"from; calibration needs at least {MIN_CALIBRATION_ROWS}, and a few hundred to be of use. "
+            f"{sample.examples.source} has {len(set(texts.keys[~is_seen]))} different rows that the model has not "
+            f"learned from; calibration needs at least {MIN_CALIBRATION_ROWS}, and a few hundred to be of use. "
             "To change only the target, leave the file out."
         )
     return updated(model, UpdateRecord(calibrated=scores), views=views)

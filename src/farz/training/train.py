@@ -37,6 +37,7 @@ from farz.training.calibrate import calibrate_views, summarise
 from farz.training.class_list import load_class_list
 from farz.training.context import add_context, check_context
 from farz.training.cross_fit import cross_fit
+from farz.training.descriptions import with_descriptions
 from farz.training.from_names import recipe_for_names, warn_of_unknown_names, without_rows
 from farz.training.plan import Plan, make_plan, requested_recipe
 from farz.training.priors import ClassMix
@@ -131,7 +132,7 @@ def train(
         model = without_rows(model)
     model = with_classes_without_rows(model, all_classes, training_data.all_class_names)
     warn_of_unknown_names(model)
-    return model
+    return replace(model, training=with_descriptions(model.training, all_classes, training_data.all_class_names))
 
 
 def _follow(plan: Plan, data: TrainingData, class_mix: ClassMix, cluster: str | None) -> Model:

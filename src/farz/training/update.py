@@ -26,7 +26,7 @@ from farz.model.cases import Cases
 from farz.model.ensemble import Branch, check_class_count, checked_head
 from farz.model.model import Model
 from farz.model.record import UpdateRecord
-from farz.training.descriptions import class_name_texts, load_descriptions
+from farz.training.descriptions import class_name_texts, load_descriptions, with_descriptions
 from farz.training.training_data import usable_examples
 
 log = logging.getLogger(__name__)
@@ -84,6 +84,7 @@ def add(
         cases=np.arange(len(reduced.cases), len(cases)),
     )
     branches = _taught_branches(grown, lesson, class_names.normalised_by(model.normaliser), len(model.classes))
+    grown = replace(grown, training=with_descriptions(grown.training, new.classes, class_names))
     update = UpdateRecord(
         added=len(texts),
         corrected=int((matches.case_of_row >= 0).sum()),

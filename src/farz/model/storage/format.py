@@ -9,6 +9,7 @@ from farz.model.blend import CrossClass, LearnedBlend, MixedBlend, StackedBlend
 from farz.model.calibration import Calibration, TemperatureScaling
 from farz.model.cases import Cases, HeldOut
 from farz.model.context import ContextColumn
+from farz.model.opinions import Sample, Trust, ViewTrust
 from farz.model.out_of_scope import Guard, GuardInput, SpecialtyGuard
 from farz.model.thresholds import CalibrationSet
 from farz.model.views import View
@@ -23,6 +24,7 @@ MODEL_FIELDS = {
     "dev_cases": "dev_cases",
     "context_columns": "context",
     "held_out": "held_out",
+    "opinion_trust": "trust",
 }
 """The stored name of each part of a model, and its attribute."""
 
@@ -127,6 +129,21 @@ RECORDS: dict[str, tuple[type, dict[str, str]]] = {
     "context_column": (
         ContextColumn,
         {"name": "name", "knots": "knots", "category_hashes": "category_hashes", "log_ratios": "log_ratios"},
+    ),
+    "opinion_trust": (Trust, {"language_model": "adviser", "served_model_hashes": "givers", "views": "views"}),
+    "view_trust": (
+        ViewTrust,
+        {"weights": "weights", "margin": "margin", "confidence_weights": "confidence_weights", "sample": "sample"},
+    ),
+    "opinion_sample": (
+        Sample,
+        {
+            "own_predicted": "own_predicted",
+            "own_confidence": "own_confidence",
+            "own_correct": "own_correct",
+            "confidence": "confidence",
+            "correct": "correct",
+        },
     ),
     "held_out": (
         HeldOut,

@@ -156,6 +156,7 @@ def _structure_1_to_2(old: Json, recipe: Json, arrays: Mapping[str, Array]) -> J
         "class_sizes": old["sizes"],
         "normaliser": 1,
         "context_columns": [],
+        "opinion_trust": None,
         "guard_inputs": _guard_inputs_of_format_1(old["branches"], recipe),
         "branches": [_branch_1_to_2(number, branch, recipe, arrays) for number, branch in enumerate(old["branches"])],
     }

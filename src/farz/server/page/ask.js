@@ -77,13 +77,14 @@ function queueLine(session, {receipt, notQueued, prediction}) {
 }
 
 function verdict(session, result) {
-  const {label, confidence, department, urgent, review, reason, flags, candidates} = result.prediction;
+  const {label, confidence, department, urgent, review, reason, flags, candidates, opinion} = result.prediction;
   return html`<div id="result">
     <p id="status" class="band ${urgent ? "urgent" : review ? "review" : ""}">${say(reason ?? "automatic")}${flagChips(flags)}</p>
     ${queueLine(session, result)}
     ${result.unread?.map(name => html`<p class="band review">${say("unreadContext", {name: contextName(session.model.accepted_context[name] ?? name)})}</p>`)}
     ${label === null ? "" : html`
       <div class="verdict"><h2><bdi id="label">${classTitle(session, label)}</bdi></h2><p>${say("confidence")} ${percent(confidence)}</p></div>
+      ${opinion === undefined ? "" : html`<p id="opinion" class="hint">${say("opinion", {name: classTitle(session, opinion)})}</p>`}
       ${department ? html`<p class="hint">${say("department", {department})}</p>` : ""}
       ${candidates.length > 1 ? html`<h3>${say("candidates")}</h3>
         <p class="chips">${candidates.slice(1).map(one => html`<bdi class="chip">${classTitle(session, one)}</bdi>`)}</p>` : ""}

@@ -57,6 +57,8 @@ function question(session, item) {
           ${at ? "" : html`<small>${percent(item.prediction.confidence)}</small>`}</button>`)}
       <button id="other-class" type="button" @click=${() => openPicker(session)}><kbd>0</kbd>${say("otherClass")}</button>
     </div>` : ""}
+    ${item.prediction?.opinion === undefined ? "" : html`
+      <p id="opinion" class="hint">${say("opinion", {name: classTitle(session, item.prediction.opinion)})}</p>`}
     ${desk.picker ? picker(session, desk.picker, {choose, isOff, close: () => closePicker(session)}) : ""}
   </div>`;
 }

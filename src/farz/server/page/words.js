@@ -44,6 +44,7 @@ export const words = {
   clear: ["امسح", "Clear"],
   confidence: ["الثقة", "Confidence"],
   department: ["القسم: {department}", "Department: {department}"],
+  opinion: ["رأي النموذج اللغوي: {name}", "The language model's opinion: {name}"],
   queued: ["ينتظر في قائمة المراجعة برقم {number}.", "It waits in the review queue as number {number}."],
   decidedBefore: ["سبقت مراجعة هذا السؤال، والقرار: {name}.", "A person has already reviewed this question, and chose {name}."],
   unreadContext: ["لم تُفهم قيمة «{name}»، فصُنّف السؤال بدونها.", "The value of “{name}” was not understood, so the question was classified without it."],

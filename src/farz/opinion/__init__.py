@@ -1,0 +1,1 @@
+"""A language model as a second opinion, over the OpenAI chat protocol."""

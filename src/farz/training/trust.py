@@ -1,0 +1,124 @@
+"""Measure what a language model's opinions are worth, on labelled rows that the model has not learned from."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from farz.arrays import Array
+from farz.data.targets import Labelled
+from farz.errors import DataError
+from farz.metrics.scores import macro_f1
+from farz.model import consulting
+from farz.model.decisions import NO_CLASS, Decisions
+from farz.model.model import Model
+from farz.model.opinions import Adviser, Opinions, Sample, Trust, ViewTrust, Weighed, opinion_features
+from farz.model.record import OpinionScores
+from farz.model.thresholds import MIN_CALIBRATION_ROWS
+from farz.model.views import QUESTION
+from farz.training.regression import fit_softmax
+
+log = logging.getLogger(__name__)
+MOST_QUESTIONS = 600
+"""For each view. They settle the few weights, and more would only cost more."""
+_START, _L2 = np.array([1.0, 0, 0, 0]), np.array([10.0, 10, 1, 5])
+"""The weights under which the opinion counts for nothing, and how many rows' worth of evidence hold each there."""
+_L2_CONFIDENCE = 10.0
+_MARGINS = (0.0, 0.5, 1.0, 2.0, 99.0)
+"""The last always takes the opinion."""
+_SHUFFLES, _CLEAR_GAIN = 20, 5.0
+"""Trusted opinions explain the labels better than any of so many shufflings of them, by so many nats."""
+
+
+def measure_trust(
+    model: Model, adviser: Adviser, samples: dict[str, Labelled]
+) -> tuple[Trust, dict[str, OpinionScores]]:
+    """`samples` has the rows for bare questions and for answered texts, each different from the others."""
+    views, scores, givers = dict[str, ViewTrust](), dict[str, OpinionScores](), set[str]()
+    for view, sample in samples.items():
+        if not len(sample.examples):
+            continue
+        texts = sample.examples.texts.without_answers() if view == QUESTION else sample.examples.texts
+        decisions = model.decide_texts(texts)
+        is_drawn = _drawn(len(texts), consulting.rows_to_ask_about(model, texts, decisions))
+        sample, drawn = sample.where(is_drawn), np.flatnonzero(is_drawn)
+        texts, decisions = texts.take(drawn), decisions.take(drawn)
+        rows = consulting.rows_to_ask_about(model, texts, decisions)
+        if len(rows) < MIN_CALIBRATION_ROWS:
+            log.info("The view %r has %d rows in review, which is too few to measure an opinion on.", view, len(rows))
+            continue
+        opinions = _all_or_most(consulting.ask(model, adviser, texts.take(rows), decisions.take(rows)))
+        decisions.opinion[rows] = opinions.classes
+        givers |= {giver for giver, at in zip(opinions.givers, opinions.classes, strict=True) if at != NO_CLASS}
+        trust = _fit(model, view, sample, decisions)
+        scores[view] = _scores(sample, decisions, is_trusted=trust is not None)
+        views |= {view: trust} if trust else {}
+    if not scores:
+        raise DataError(
+            f"Measuring a language model takes at least {MIN_CALIBRATION_ROWS} labelled rows that farz is unsure of "
+            "and has not learned from, and a few hundred to be of use."
+        )
+    return Trust(adviser.name, sorted(givers), views), scores
+
+
+def _drawn(n_rows: int, open_rows: Array) -> Array:
+    """A random part of all the rows, in which no more than `MOST_QUESTIONS` are open."""
+    draws = np.random.default_rng(0).random(n_rows)
+    return draws <= (np.sort(draws[open_rows])[MOST_QUESTIONS - 1] if len(open_rows) > MOST_QUESTIONS else 1)
+
+
+def _all_or_most(opinions: Opinions) -> Opinions:
+    if (n_usable := (opinions.classes != NO_CLASS).sum()) < max(MIN_CALIBRATION_ROWS, len(opinions.classes) / 2):
+        raise DataError(
+            f"The language model gave a usable reply to only {n_usable} of {len(opinions.classes)} questions, so "
+            "nothing was measured. Check its server, and run the same command again."
+        )
+    return opinions
+
+
+def _fit(model: Model, view: str, sample: Labelled, decisions: Decisions) -> ViewTrust | None:
+    rows, sizes, targets = np.flatnonzero(decisions.opinion != NO_CLASS), model.learned_sizes, sample.targets
+    asked, rng = decisions.take(rows), np.random.default_rng(0)
+    # Of a row's several labels, the one that either of the two named is the one to learn from.
+    credited = [targets.credited(choice) == targets.first for choice in (decisions.predicted, decisions.opinion)]
+    y = np.select(credited, [decisions.predicted, decisions.opinion], targets.first)[rows]
+
+    def fitted(opinions: Array) -> tuple[Array, float]:
+        weights = fit_softmax(opinion_features(asked, opinions, sizes), y, np.ones(len(y)), _START, _L2)
+        probabilities = Weighed.of(weights, 0, asked, opinions, sizes).probabilities
+        return weights, float(np.log(probabilities[np.arange(len(y)), y].clip(min=1e-9)).sum())
+
+    def labels_with(weighed: Weighed) -> Array:
+        predicted = decisions.predicted.copy()
+        predicted[rows] = weighed.predicted
+        return targets.credited(predicted)
+
+    weights, log_likelihood = fitted(asked.opinion)
+    by_chance = max(fitted(rng.permutation(asked.opinion))[1] for _ in range(_SHUFFLES))
+    if log_likelihood < by_chance + _CLEAR_GAIN or weights[2] <= 0:
+        return None
+    by_margin = {margin: Weighed.of(weights, margin, asked, asked.opinion, sizes) for margin in _MARGINS}
+    margin = max(_MARGINS, key=lambda margin: macro_f1(targets.first, labels_with(by_margin[margin])))
+
+    features, correct = by_margin[margin].confidence_features, labels_with(by_margin[margin]) == targets.first
+    wrong_and_right = np.stack([np.zeros_like(features.T), features.T], axis=2).astype(np.float32)
+    start = np.eye(features.shape[1])[0]
+    confidence_weights = fit_softmax(wrong_and_right, correct[rows].astype(int), np.ones(len(y)), start, _L2_CONFIDENCE)
+    trust = ViewTrust(weights, margin, confidence_weights, Sample(*[np.zeros(0)] * 5))
+
+    confidence = np.full(len(decisions), np.nan)
+    confidence[rows] = trust.joined(asked, asked.opinion, sizes).confidence
+    columns = decisions.predicted, decisions.confidence, credited[0], confidence, correct
+    is_kept = consulting.could_be_decided(model, view, decisions)
+    return replace(trust, sample=Sample(*(column[is_kept] for column in columns)))
+
+
+def _scores(sample: Labelled, decisions: Decisions, is_trusted: bool) -> OpinionScores:
+    targets, has_opinion = sample.targets, decisions.opinion != NO_CLASS
+    own, other = (targets.credited(choice) == targets.first for choice in (decisions.predicted, decisions.opinion))
+    return OpinionScores(
+        opinions=int(has_opinion.sum()),
+        own_accuracy=float(own[has_opinion].mean()),
+        opinion_accuracy=float(other[has_opinion].mean()),
+        trusted=is_trusted,
+    )
