@@ -1,4 +1,7 @@
-"""Confidence, review, candidates, strange texts, `add` and wrong labels, for the default recipe."""
+"""Confidence, review, candidates, strange texts, `add` and wrong labels, for the default recipe.
+
+With --hybridmed, only the first table is printed, for that recipe as papers.py scales it down.
+"""
 
 import time
 from collections.abc import Iterator
@@ -6,21 +9,23 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import SETS, parser, table
+from common import MINILM, SETS, parser, table
+from papers import FIRST_RATES, SCALED_DOWN
 
 import farz
 from farz.data.loading import load_examples
 from farz.data.texts import Texts
 
 Row = list[object]
+HYBRIDMED_RATES = {"triage": 3e-4, "exams": 1e-4}
+"""Those that papers.py chooses."""
 # Model-written pieces of English questions on another subject.
 OPENINGS = ["How do I", "Where can I", "Is it possible to", "What is the best way to", "When should I"]
 ENDINGS = ["repair a bicycle chain", "plant tomatoes", "learn the piano", "paint a fence", "book a train to the coast"]
 
 
 def review(data: Path, models: dict[str, farz.Model]) -> Iterator[Row]:
-    balanced = farz.train(data / "banking-tail/train.csv", priors="uniform")
-    for name, model in (models | {"banking-tail, --priors uniform": balanced}).items():
+    for name, model in models.items():
         for bare in [False, True][: len(model.views)]:
             found = farz.evaluate(model, data / name.partition(",")[0] / "test.csv", question_only=bare)
             keys = ("calibration_error", "automatic_share", "automatic_precision", "coverage", "mean_candidates")
@@ -89,11 +94,23 @@ def planted(data: Path) -> Iterator[Row]:
         yield [seed, int(np.isin([suspect.id for suspect in suspects], flipped).sum())]
 
 
+def hybridmed(data: Path, name: str, rate: float) -> farz.Model:
+    settings = SCALED_DOWN | FIRST_RATES["hybridmed"] | {"lr": rate, "freeze_layers": 6}
+    return farz.train(data / name / "train.csv", "hybridmed", encoder=MINILM, settings=settings)
+
+
 if __name__ == "__main__":
-    data = parser(__doc__).parse_args().data
+    arguments = parser(__doc__)
+    arguments.add_argument("--hybridmed", action="store_true")
+    args = arguments.parse_args()
+    data, figures = args.data, ["automatic", "right", "coverage"]
+    header = ["set", "ECE", *figures, "candidates", *(f"tail: {name}" for name in figures)]
+    if args.hybridmed:
+        table(header, review(data, {name: hybridmed(data, name, rate) for name, rate in HYBRIDMED_RATES.items()}))
+        raise SystemExit
     models = {name: farz.train(data / name / "train.csv") for name in SETS}
-    figures = ["automatic", "right", "coverage"]
-    table(["set", "ECE", *figures, "candidates", *(f"tail: {name}" for name in figures)], review(data, models))
+    balanced = farz.train(data / "banking-tail/train.csv", priors="uniform")
+    table(header, review(data, models | {"banking-tail, --priors uniform": balanced}))
     table(["model", "medical", "banking", "Urdu", "English", "gibberish"], strange(data, models))
     table(
         ["set", "new classes, added", "retrained", "ratio", "all classes, added", "retrained", "seconds"], adding(data)

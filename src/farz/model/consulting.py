@@ -80,7 +80,11 @@ def thresholds_with_opinion(model: "Model", view: str, trust: ViewTrust) -> Arra
     """By class. A few hundred rows say nothing about single classes, so a doubtful one keeps its own threshold."""
     own, policy, calibration = model.thresholds[view], model.policy, model.views[view].calibration
     own_common = calibration.calibration_set.threshold(policy.precision)
-    is_wary = (own > max(own_common, policy.precision)) | (model.learned_sizes < TAIL_UNDER) | (model.sizes.sum() < SMALL_MODEL_ROWS)
+    is_wary = (
+        (own > max(own_common, policy.precision))
+        | (model.learned_sizes < TAIL_UNDER)
+        | (model.sizes.sum() < SMALL_MODEL_ROWS)
+    )
     least = np.where(is_wary, own if np.isfinite(own_common) else policy.precision, 0.0)
     own_targets = policy.rules.class_precision
     least[model.classes.require(own_targets, "the rules")] = list(own_targets.values())
