@@ -109,6 +109,10 @@ def test_the_revision_is_pinned_and_the_hardware_is_told(made, tmp_path, monkeyp
     (repository / "refs").mkdir()
     (repository / "refs/main").write_text(first)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    (snapshot := repository / "snapshots" / first).joinpath("modules.json").rename(snapshot / "not-yet-fetched")
+    with pytest.raises(RecipeError, match="cannot be reached.*--set: pooling"):
+        train("tfidf-e5", "someone/encoder")
+    (snapshot / "not-yet-fetched").rename(snapshot / "modules.json")
     caplog.set_level(logging.INFO, "farz")
     model = train("tfidf-e5", "someone/encoder")
     assert "(revision aaaaaaaa) runs on the CPU in fp32" in caplog.text

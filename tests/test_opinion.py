@@ -18,6 +18,8 @@ from synthetic import consultations
 
 import farz
 from farz.desk.opening import open_store
+from farz.model import tables
+from farz.opinion import chat
 
 SIZES, LABELS = [250, 200, 100, 50], ["c0", "c1", "c2", "c3"]
 SAMPLE, TEST = (consultations(SIZES, seed, 0.15) for seed in (1, 2))
@@ -103,6 +105,7 @@ def test_rules_and_other_targets_still_hold(trusting):
 def test_what_is_sent_and_what_is_not(cli, folder, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "another-services-key")
     monkeypatch.setenv("OPENAI_ORG_ID", "another-services-id")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Api-Key: another-services-header")
     monkeypatch.setenv("FARZ_LLM_KEY", "own-key")
     rows = [
         ["id-1", f"{STRANGE} 01012345678 a@example.org", "جواب الطبيب هنا"],
@@ -178,7 +181,8 @@ def test_a_failure_leaves_the_result_as_it_was(trusting, cause):
     assert list(llm.usage.failures) == [cause] and not any(text in llm.usage.line for text in TEXTS[:8])
 
 
-def test_calls_are_bounded_tried_again_and_stop_for_a_dead_server(trusting):
+def test_calls_are_bounded_tried_again_and_stop_for_a_dead_server(trusting, monkeypatch):
+    monkeypatch.setattr(chat, "_PAUSES", (0.1, 0.1, 30))
     seen, together = set(), threading.Barrier(3)
 
     def busy_at_first(question):
@@ -194,7 +198,7 @@ def test_calls_are_bounded_tried_again_and_stop_for_a_dead_server(trusting):
         assert sum(one.opinion is not None for one in predictions) == 2 * llm.usage.calls
     with stand_in(lambda _: Raw(500)) as server:
         trusting.with_llm(llm_of(server)).predict(TEXTS)
-        assert len(server.requests) < 30
+        assert len(server.requests) < 80
 
 
 def test_a_server_without_schemas_is_asked_without_and_may_be_wordy(unsure):
@@ -205,7 +209,7 @@ def test_a_server_without_schemas_is_asked_without_and_may_be_wordy(unsure):
     with stand_in(reply) as server:
         predictions = unsure.with_llm(llm_of(server, concurrency=1)).predict(TEXTS[:10])
     assert {one.opinion for one in predictions if one.review} == {"c2"}
-    assert len(server.requests) == 1 + sum(one.review for one in predictions)
+    assert len(server.requests) == 3 + sum(one.review for one in predictions)
 
 
 def test_a_killed_run_resumes_without_paying_twice(cli, trusting, tmp_path):
@@ -256,3 +260,40 @@ def test_an_urgent_question_never_waits_and_no_request_waits_for_ever(model):
         answer.set()
     assert (urgent["urgent"], was_done, server.questions) == (True, False, [STRANGE])
     assert late["review"] and "opinion" not in late
+
+
+def test_a_short_outage_and_one_refused_question_cost_only_themselves(trusting, monkeypatch):
+    monkeypatch.setattr(chat, "_PAUSES", (0.1, 0.1, 30))
+
+    def reply(question):
+        return Raw(429) if len(server.requests) <= 10 else Raw(400) if len(server.requests) == 20 else "c0"
+
+    with stand_in(reply) as server:
+        trusting.with_llm(llm := llm_of(server, concurrency=1)).predict(TEXTS[:60])
+    assert llm.usage.failures == {"status 429": 10, "status 400": 1} and llm.usage.calls > 40
+    assert all("response_format" in request for request in server.requests)
+
+
+def test_nothing_leaves_review_once_the_traffic_has_changed(trusting):
+    skewed = consultations([5, 5, 5, 400], 3, 0.15)["text"].to_list()
+    with stand_in(lambda _: "c0") as server:
+        assert all(one.review for one in trusting.with_llm(llm_of(server)).predict(skewed) if one.opinion)
+
+
+def test_an_erased_case_is_no_example(unsure):
+    rows = consultations(SIZES, 0, 0.15)[:6]
+    with stand_in(lambda _: "c0") as server:
+        llm = llm_of(server, cases=rows)
+        for model in (unsure, farz.remove(unsure, rows[:1])):
+            model.with_llm(llm).predict(TEXTS[:1])
+    before, after = (request["messages"][0]["content"] for request in server.requests)
+    assert sum(text in before for text in rows["text"]) - 1 == sum(text in after for text in rows["text"][1:]) > 0
+    assert rows["text"][0] not in after
+
+
+def test_every_urgent_row_of_a_long_file_is_named_before_any_call(cli, folder, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(tables, "_BATCH_ROWS", 2)
+    data, said_by_then = write_csv(tmp_path / "in.csv", ["text"], [[STRANGE]] * 4 + [[BLEACH]]), []
+    with stand_in(lambda _: said_by_then.append(caplog.text) or "قلب") as server:
+        cli("predict", folder, data, "--out", tmp_path / "out.csv", *server.options)
+    assert "do not wait for the file: 6." in said_by_then[0]

@@ -36,7 +36,13 @@ def ask(model: "Model", adviser: Adviser, texts: Texts, decisions: Decisions) ->
     ranking = decisions.probabilities[:, offered] + (offered == decisions.predicted[:, None])
     candidates = np.argsort(-ranking, axis=1, kind="stable")[:, :_SHOWN_CANDIDATES].tolist()
     classes = model.classes.without(model.withdrawn_classes.tolist())
-    opinions = adviser.opinions(Questions(texts, candidates, classes, model.training.get("descriptions", {})))
+
+    def may_quote(examples: Texts) -> Array:
+        return model.cases.has_question_of(model.inputs(examples)) | (not model.n_erased)
+
+    opinions = adviser.opinions(
+        Questions(texts, candidates, classes, model.training.get("descriptions", {}), may_quote)
+    )
     return replace(opinions, classes=np.where(opinions.classes == NO_CLASS, NO_CLASS, offered[opinions.classes]))
 
 
@@ -77,19 +83,22 @@ def could_be_decided(model: "Model", view: str, decisions: Decisions) -> Array:
 
 
 def thresholds_with_opinion(model: "Model", view: str, trust: ViewTrust) -> Array:
-    """By class. A few hundred rows say nothing about single classes, so a doubtful one keeps its own threshold."""
+    common = trust.sample.threshold(model.thresholds[without_context(view)], model.policy.precision)
+    return np.maximum(common, _least_by_class(model, view))
+
+
+def _least_by_class(model: "Model", view: str) -> Array:
+    """A few hundred rows say nothing about single classes, so a doubtful class keeps its own threshold."""
     own, policy, calibration = model.thresholds[view], model.policy, model.views[view].calibration
     own_common = calibration.calibration_set.threshold(policy.precision)
-    is_wary = (
-        (own > max(own_common, policy.precision))
-        | (model.learned_sizes < TAIL_UNDER)
-        | (model.sizes.sum() < SMALL_MODEL_ROWS)
-    )
-    least = np.where(is_wary, own if np.isfinite(own_common) else policy.precision, 0.0)
+    has_fallen_short = own > max(own_common, policy.precision)
+    is_doubtful = has_fallen_short | (model.learned_sizes < TAIL_UNDER) | (model.sizes.sum() < SMALL_MODEL_ROWS)
+    # Where farz alone decides nothing, it has no thresholds to keep, and each decision must meet the target itself.
+    least = np.where(is_doubtful, own if np.isfinite(own_common) else policy.precision, 0.0)
     own_targets = policy.rules.class_precision
-    least[model.classes.require(own_targets, "the rules")] = list(own_targets.values())
-    least[~padded_to(calibration.is_calibrated, len(own))] = np.inf
-    return np.maximum(least, trust.sample.threshold(model.thresholds[without_context(view)], policy.precision))
+    ruled = model.classes.require(own_targets, "the rules")
+    least[ruled] = np.maximum(own[ruled], list(own_targets.values()))
+    return np.where(padded_to(calibration.is_calibrated, len(own)), least, np.inf)
 
 
 def why_untrusted(model: "Model", adviser: Adviser) -> str | None:

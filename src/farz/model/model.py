@@ -370,7 +370,7 @@ class Model(ModelParts):
 
     def traffic(self) -> Traffic:
         """Something new to follow one file or one service with."""
-        return Traffic.of(self.views, self.thresholds, self.policy.precision)
+        return Traffic.of(self.views, self.thresholds, self.policy.precision, bool(self.trust and self.trust.views))
 
     @cached_property
     def is_medical(self) -> bool:

@@ -1,5 +1,6 @@
 """A language model's opinions, and what they may change in a decision once their worth has been measured."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -27,6 +28,8 @@ class Questions:
     classes: Classes
     descriptions: dict[str, str]
     """By label."""
+    may_quote: Callable[[Texts], Array]
+    """For examples. Once a model has had cases erased, only those that it still has may be shown."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Opinions:
     classes: Array
     """`NO_CLASS` where there is none."""
     givers: list[str]
-    """For each, a hash of what the server called its model."""
+    """For each, a hash of what the server called its model, and of how it was asked."""
 
 
 class Adviser(Protocol):

@@ -81,10 +81,13 @@ def classify_table(
         nonlocal n_rows, n_review, n_urgent, n_empty
         traffic = model.traffic()
         with progress.bar(None, "Classifying", "row") as bar:
-            for decisions in mapper(_decide, model.with_llm(None) if model.adviser else model, batches()):
-                examples, rows = waiting.popleft()
-                if model.adviser:
+            decided: Iterable[Decisions] = mapper(_decide, model.with_llm(None) if model.adviser else model, batches())
+            if model.adviser:
+                decided = list(decided)
+                for (_, rows), decisions in zip(waiting, decided, strict=True):
                     _warn_of_emergencies(rows, decisions)
+            for decisions in decided:
+                examples, rows = waiting.popleft()
                 decisions = model.consulted(examples.texts, traffic.review(decisions), traffic)
                 predictions = model.predictions(decisions, examples.ids, probabilities)
                 watched = watch(examples, predictions) if watch else [None] * len(predictions)

@@ -104,9 +104,11 @@ class Traffic:
     """How the traffic differs now."""
 
     @classmethod
-    def of(cls, views: Mapping[str, View], thresholds: Mapping[str, Array], precision: float) -> "Traffic":
-        """A view that decides nothing alone has no target to keep."""
-        deciding = [(place, name) for place, name in enumerate(views) if np.isfinite(thresholds[name]).any()]
+    def of(
+        cls, views: Mapping[str, View], thresholds: Mapping[str, Array], precision: float, has_help: bool
+    ) -> "Traffic":
+        """A view that decides nothing, either alone or with a language model's help, has no target to keep."""
+        deciding = [(at, name) for at, name in enumerate(views) if has_help or np.isfinite(thresholds[name]).any()]
         return cls({at: _ViewTraffic(views[name].calibration, thresholds[name], precision) for at, name in deciding})
 
     def review(self, decisions: Decisions) -> Decisions:

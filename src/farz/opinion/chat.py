@@ -1,5 +1,6 @@
 """One request to a chat server, with whatever goes wrong turned into a cause."""
 
+import json
 import logging
 import threading
 import time
@@ -14,15 +15,22 @@ from farz.opinion.prompt import Messages
 logging.getLogger("openai").setLevel(logging.WARNING)  # below that, it logs the requests with their texts
 _MOST_TOKENS = 1024
 """The label takes a dozen. The rest is for a model that reasons first."""
-_FAILURES_IN_A_ROW, _PAUSE_SECONDS = 10, 30
-"""After so many failures the server is left alone for so long, or a dead one would cost every row its retries."""
+_MOST_BYTES = 2**20
+_FAILURES_IN_A_ROW, _PAUSES = 10, (3, 10, 30)
+"""After so many failures the server is left alone, each time for longer. Nobody waits through the last pause, or a
+dead server would cost every row its retries."""
+_REFUSALS_OF_OPTIONS = 3
+"""After so many, and no success, a server is taken not to know them."""
 _OWN_HOSTS = ("localhost", "127.0.0.1", "::1")
+_SENT_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
+_SENT_HEADERS |= {"x-stainless-raw-response"}  # the client reads this one back
 
 
 @dataclass(frozen=True)
 class Answer:
     content: str
-    model: str
+    giver: str
+    """What the server calls its model, and whether that was held to the schema."""
 
 
 @dataclass(frozen=True)
@@ -35,58 +43,82 @@ class Failure:
 
 
 class Chat:
-    def __init__(self, url: str, model: str, key: str | None, seconds: float, retries: int) -> None:
+    def __init__(self, url: str, model: str, key: str, seconds: float, retries: int, is_patient: bool) -> None:
+        """A patient caller waits through a short outage."""
+
+        def only_own_headers(request: Any) -> None:
+            """The client adds OpenAI's keys and headers from the environment, which are not for this server."""
+            for name in set(request.headers) - _SENT_HEADERS:
+                del request.headers[name]
+            request.headers["Authorization"] = f"Bearer {key or 'none'}"
+
         # A text goes to this address alone: not where it redirects to, nor through a proxy if it is this machine.
-        http = openai.DefaultHttpxClient(follow_redirects=False, trust_env=urlsplit(url).hostname not in _OWN_HOSTS)
-        own_headers = dict.fromkeys(("OpenAI-Organization", "OpenAI-Project"), openai.Omit())
-        self._client = openai.OpenAI(
-            base_url=url,
-            api_key=key or "none",  # or else the client would send OPENAI_API_KEY
-            default_headers={"Authorization": f"Bearer {key or 'none'}", **own_headers},  # type: ignore[dict-item]
-            timeout=seconds,
-            max_retries=retries,
-            http_client=http,
+        http = openai.DefaultHttpxClient(
+            follow_redirects=False,
+            trust_env=urlsplit(url).hostname not in _OWN_HOSTS,
+            event_hooks={"request": [only_own_headers]},
         )
-        self._model, self._takes_options = model, True
-        self._n_failures, self._paused_until, self._lock = 0, 0.0, threading.Lock()
+        self._client = openai.OpenAI(
+            base_url=url, api_key="none", timeout=seconds, max_retries=retries, http_client=http
+        )
+        self._model, self._seconds, self._is_patient = model, seconds, is_patient
+        self._has_taken_options, self._n_refusals_of_options = False, 0
+        self._n_failures, self._n_pauses, self._paused_until, self._lock = 0, 0, 0.0, threading.Lock()
 
     def ask(self, messages: Messages, reply_format: dict[str, Any]) -> Answer | Failure:
-        if time.monotonic() < self._paused_until:
-            return Failure("not asked, after many failures in a row", was_sent=False)
+        if (pause := self._paused_until - time.monotonic()) > 0:
+            if not self._is_patient or self._n_pauses >= len(_PAUSES):
+                return Failure("not asked, after many failures in a row", was_sent=False)
+            time.sleep(pause)
         outcome = self._outcome(messages, reply_format)
-        with self._lock:
-            self._n_failures = self._n_failures + 1 if isinstance(outcome, Failure) and outcome.may_pass else 0
-            if self._n_failures >= _FAILURES_IN_A_ROW:
-                self._paused_until = time.monotonic() + _PAUSE_SECONDS
+        self._take_note(is_down=isinstance(outcome, Failure) and outcome.may_pass)
         return outcome
+
+    def _take_note(self, is_down: bool) -> None:
+        with self._lock:
+            self._n_failures, self._n_pauses = (self._n_failures + 1, self._n_pauses) if is_down else (0, 0)
+            if self._n_failures >= _FAILURES_IN_A_ROW and time.monotonic() > self._paused_until:
+                self._n_pauses = min(self._n_pauses + 1, len(_PAUSES))
+                self._paused_until = time.monotonic() + _PAUSES[self._n_pauses - 1]
 
     def _outcome(self, messages: Messages, reply_format: dict[str, Any]) -> Answer | Failure:
         try:
-            completion = self._completion(messages, reply_format)
-            choice = completion.choices[0]
-            if getattr(choice.message, "refusal", None) or choice.finish_reason == "content_filter":
+            completion, has_options = self._completion(messages, reply_format)
+            choice = completion["choices"][0]
+            if choice["message"].get("refusal") or choice.get("finish_reason") == "content_filter":
                 return Failure("refused", may_pass=False)
-            if not isinstance(choice.message.content, str):
-                return Failure("no class in the reply", may_pass=False)
-            return Answer(choice.message.content, str(getattr(completion, "model", "")))
-        except openai.APITimeoutError:
+            return Answer(str(choice["message"].get("content") or ""), f"{completion.get('model')} {has_options}")
+        except (openai.APITimeoutError, TimeoutError):
             return Failure("timed out")
         except openai.APIConnectionError:
             return Failure("no connection")
         except openai.APIStatusError as error:
             return Failure(f"status {error.status_code}", may_pass=error.status_code not in (400, 413, 422))
-        except (openai.OpenAIError, AttributeError, LookupError, TypeError, ValueError):
-            return Failure("not a chat reply")  # the client does not check a reply's shape
+        except Exception:  # a reply of any shape, or one that broke off, with an error that may quote it
+            return Failure("not a chat reply")
 
-    def _completion(self, messages: Any, reply_format: Any) -> Any:
+    def _completion(self, messages: Messages, reply_format: dict[str, Any]) -> tuple[Any, bool]:
         """Some servers refuse a schema, and some models a temperature. They are then asked without."""
-        create = self._client.chat.completions.create
-        if self._takes_options:
+        if self._has_taken_options or self._n_refusals_of_options < _REFUSALS_OF_OPTIONS:
             try:
-                options = {"temperature": 0, "max_tokens": _MOST_TOKENS, "response_format": reply_format}
-                return create(model=self._model, messages=messages, **options)
+                completion = self._post(messages, temperature=0, max_tokens=_MOST_TOKENS, response_format=reply_format)
+                self._has_taken_options = True
+                return completion, True
             except (openai.BadRequestError, openai.UnprocessableEntityError):
-                pass
-        completion = create(model=self._model, messages=messages)
-        self._takes_options = False
-        return completion
+                if self._has_taken_options:  # so it is this question that the server refuses
+                    raise
+        completion = self._post(messages)
+        self._n_refusals_of_options += 1
+        return completion, False
+
+    def _post(self, messages: Any, **options: Any) -> Any:
+        """The client's own time-out is for each read, which a server that trickles never reaches."""
+        create, body = self._client.chat.completions.with_streaming_response.create, b""
+        with create(model=self._model, messages=messages, **options) as response:
+            deadline = time.monotonic() + self._seconds
+            for piece in response.iter_bytes():
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+                if len(body := body + piece) > _MOST_BYTES:
+                    raise ValueError("The reply is too long.")
+        return json.loads(body)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 
 class Reply(NamedTuple):
-    label: str
+    label: str | None
+    """None where the language model refused, or named no class."""
     giver: str
 
 

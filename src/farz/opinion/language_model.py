@@ -3,9 +3,12 @@
 import os
 import threading
 from collections import Counter
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from collections.abc import Callable
+from concurrent.futures import Future, as_completed
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from queue import SimpleQueue
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -19,7 +22,7 @@ from farz.errors import FarzError, require
 from farz.model.decisions import NO_CLASS
 from farz.model.opinions import Opinions, Questions
 from farz.opinion.journal import Journal, Reply, key_of
-from farz.opinion.prompt import Messages, Prompt, class_in, examples_by_label
+from farz.opinion.prompt import Messages, Prompt, class_in, few_of_each_class
 from farz.settings import PathLike, expect_path
 from farz.wording import counted
 
@@ -45,6 +48,29 @@ class Usage:
         line += f", and reused {self.reused:,} from an earlier run." if self.reused else "."
         causes = "; ".join(f"{cause}: {count:,}" for cause, count in self.failures.most_common())
         return line + (f" These got no opinion, and keep farz's own result ({causes})." if causes else "")
+
+
+class _Threads:
+    """The standard library's pool would make Ctrl+C wait for the calls that are under way."""
+
+    def __init__(self, count: int) -> None:
+        self._tasks: SimpleQueue[tuple[Future[Reply | None], Callable[[], Reply | None]]] = SimpleQueue()
+        for _ in range(count):
+            threading.Thread(target=self._work, daemon=True).start()
+
+    def submit(self, task: Callable[[], Reply | None]) -> Future[Reply | None]:
+        future: Future[Reply | None] = Future()
+        self._tasks.put((future, task))
+        return future
+
+    def _work(self) -> None:
+        while True:
+            future, task = self._tasks.get()
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(task())
+                except Exception as error:
+                    future.set_exception(error)
 
 
 class LanguageModel:
@@ -84,28 +110,30 @@ class LanguageModel:
         key = (key or os.environ.get("FARZ_LLM_KEY", "")).strip()
         if not (key.isascii() and key.isprintable()):
             raise FarzError("The language model's key has a character that no key has. Copy it again.")
-        self._model, self._chat, self._deadline = name, Chat(url, name, key, timeout, retries), deadline
-        self._examples = {}
+        self._model, self._chat, self._deadline = (
+            name,
+            Chat(url, name, key, timeout, retries, is_patient=not deadline),
+            deadline,
+        )
+        self._cases = None
         if cases is not None:
-            self._examples = examples_by_label(load_examples(cases, Columns.of(columns), Use.LEARNING))
+            self._cases = few_of_each_class(load_examples(cases, Columns.of(columns), Use.LEARNING))
         self._journal = Journal(expect_path(journal, "journal")) if journal else None
-        self._threads, self._lock = ThreadPoolExecutor(concurrency), threading.Lock()
+        self._threads, self._lock = _Threads(concurrency), threading.Lock()
         self.usage = Usage()
 
     @property
     def name(self) -> str:
-        return f"{self._model} with examples" if self._examples else self._model
+        return f"{self._model} with examples" if self._cases else self._model
 
     def opinions(self, questions: Questions) -> Opinions:
         classes = questions.classes
-        positions = {label: classes.find_any_spelling(label) for label in self._examples}
-        examples = {str(classes.labels[at]): self._examples[label] for label, at in positions.items() if at >= 0}
-        prompt, calls, keys = Prompt(questions, examples), dict[str, Future[Reply | None]](), []
+        prompt, calls, keys = Prompt(questions, self._cases), dict[str, Future[Reply | None]](), []
         try:
             for messages in prompt.each_messages():
                 keys.append(key := key_of([self._model, messages]))
                 if key not in calls:  # a question that comes twice is asked once
-                    calls[key] = self._threads.submit(self._reply, key, messages, prompt, classes)
+                    calls[key] = self._threads.submit(partial(self._reply, key, messages, prompt, classes))
             with progress.bar(len(calls), "Asking", "question") as bar, suppress(TimeoutError):
                 for _ in as_completed(calls.values(), self._deadline):
                     bar.update()
@@ -115,7 +143,7 @@ class LanguageModel:
         with self._lock:
             self.usage.failures += Counter({"not asked in time": n_unasked})
         found = [replies.get(key) for key in keys]
-        chosen = np.array([classes.find(reply.label) if reply else NO_CLASS for reply in found], int)
+        chosen = np.array([classes.find(reply.label) if reply and reply.label else NO_CLASS for reply in found], int)
         return Opinions(chosen, [reply.giver if reply else "" for reply in found])
 
     def _reply(self, key: str, messages: Messages, prompt: Prompt, classes: Classes) -> Reply | None:
@@ -130,12 +158,13 @@ class LanguageModel:
             if (position := class_in(outcome.content, classes)) == NO_CLASS:
                 outcome = Failure("no class in the reply", may_pass=False)
             else:
-                reply = Reply(str(classes.labels[position]), key_of(outcome.model)[:16])
+                reply = Reply(str(classes.labels[position]), key_of(outcome.giver)[:16])
         with self._lock:
             self.usage.calls += isinstance(outcome, Answer) or outcome.was_sent
             if isinstance(outcome, Failure):
                 self.usage.failures[outcome.cause] += 1
                 self.usage.is_incomplete |= outcome.may_pass
+                reply = None if outcome.may_pass else Reply(None, "")
         if reply and self._journal:
             self._journal.add(key, reply)
         return reply

@@ -32,20 +32,32 @@ def outgoing(text: str, most_characters: int) -> str:
     return mask_without_tags(text)[:most_characters].encode(errors="replace").decode()
 
 
-def examples_by_label(cases: Examples) -> dict[str, list[str]]:
-    """A few of each class's questions, drawn at random."""
-    by_label: defaultdict[str, list[str]] = defaultdict(list)
+def few_of_each_class(cases: Examples) -> Examples:
+    """Drawn at random."""
+    is_drawn, n_drawn = np.zeros(len(cases), bool), Counter[tuple[str, ...]]()
     for row in np.random.default_rng(0).permutation(len(cases)).tolist():
-        labels, question = cases.labels[row], cases.texts.questions[row]
-        if len(labels) == 1 and question.strip() and len(by_label[labels[0]]) < _EXAMPLES_A_CANDIDATE:
-            by_label[labels[0]].append(" ".join(outgoing(question, _LONGEST_EXAMPLE).split()))
-    return dict(by_label)
+        labels = cases.labels[row]
+        if len(labels) == 1 and cases.texts.questions[row].strip() and n_drawn[labels] < _EXAMPLES_A_CANDIDATE:
+            is_drawn[row] = True
+            n_drawn[labels] += 1
+    return cases.where(is_drawn)
 
 
 @dataclass(frozen=True)
 class Prompt:
     questions: Questions
-    examples: dict[str, list[str]]
+    cases: Examples | None
+
+    @cached_property
+    def _examples(self) -> dict[int, list[str]]:
+        """By class."""
+        by_class = defaultdict(list)
+        if self.cases:
+            shown = self.cases.where(self.questions.may_quote(self.cases.texts))
+            for (label,), question in zip(shown.labels, shown.texts.questions, strict=True):
+                example = " ".join(outgoing(question, _LONGEST_EXAMPLE).split())
+                by_class[self.questions.classes.find_any_spelling(label)].append(example)
+        return by_class
 
     @cached_property
     def names(self) -> list[str]:
@@ -87,7 +99,7 @@ class Prompt:
         names = ", ".join(self.names[position] for position in candidates)
         yield f"A classifier, which may be wrong, finds these the likeliest: {names}."
         for position in candidates:
-            if examples := self.examples.get(str(self.questions.classes.labels[position])):
+            if examples := self._examples.get(position):
                 yield "\n".join([f"Examples of {self.names[position]}:", *(f"- {example}" for example in examples)])
 
 

@@ -160,10 +160,7 @@ class Recipe:
                 alike = [spelling for spelling in tables_by_spelling if spelling.count(".") == n_dots]
                 raise unknown_name(f"setting for the recipe {self.name}:", key, alike)
             for settings in tables_by_spelling[key]:
-                if (name := key.rpartition(".")[2]) == "encoder" and value != settings[name]:
-                    for taken in settings.pop("from_encoder", ()):  # they were the other encoder's
-                        settings.pop(taken, None)
-                settings[name] = value
+                _change(settings, key.rpartition(".")[2], value)
         return Recipe.from_dict(table)
 
     def with_encoder(self, encoder: object) -> "Recipe":
@@ -176,6 +173,18 @@ class Recipe:
             raise RecipeError(f"The recipe {self.name} uses no knowledge. Leave out --knowledge, or use --recipe fast.")
         earlier = self.knowledge_files.items()
         return self.changed({f"representations.{name}.files": [*before, *files] for name, before in earlier})
+
+
+def _change(settings: dict[str, Any], name: str, value: Any) -> None:
+    """What was taken from one encoder does not hold for another, and what the user states is no longer taken."""
+    taken = settings.get("from_encoder")
+    if taken is not None and name == "encoder" and value != settings[name]:
+        for stale in (*taken, "revision"):
+            settings.pop(stale, None)
+        settings["from_encoder"] = []
+    elif taken:
+        settings["from_encoder"] = [other for other in taken if other != name]
+    settings[name] = value
 
 
 def _tables_by_spelling(table: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:

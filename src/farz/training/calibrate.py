@@ -115,11 +115,8 @@ def fit_calibration(
     guard = _fit_guard(out_of_scope, guard_inputs)
     familiarity = guard.familiarity(out_of_scope)
 
-    # A logistic regression is a softmax over wrong and right. It starts from the label's own probability.
     features = confidence_features(probabilities, predicted, class_sizes, familiarity)
-    wrong_and_right = np.stack([np.zeros_like(features.T), features.T], axis=2).astype(np.float32)
-    start = np.eye(features.shape[1])[0]
-    confidence_weights = fit_softmax(wrong_and_right, correct.astype(int), row_weights, start, _L2_CONFIDENCE)
+    confidence_weights = fit_confidence(features, correct, row_weights)
     confidence = expit(features @ confidence_weights)
 
     order = np.argsort(-confidence, kind="stable")
@@ -138,6 +135,12 @@ def fit_calibration(
     return Calibration(
         scaling, guard, confidence_weights, calibration_set, is_calibrated, expected_shares, specialty_guard
     )
+
+
+def fit_confidence(features: Array, correct: Array, row_weights: Array) -> Array:
+    """A logistic regression is a softmax over wrong and right. It starts from the first feature alone."""
+    wrong_and_right = np.stack([np.zeros_like(features.T), features.T], axis=2).astype(np.float32)
+    return fit_softmax(wrong_and_right, correct.astype(int), row_weights, np.eye(features.shape[1])[0], _L2_CONFIDENCE)
 
 
 def _fit_specialty_guard(

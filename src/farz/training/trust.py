@@ -1,11 +1,11 @@
 """Measure what a language model's opinions are worth, on labelled rows that the model has not learned from."""
 
 import logging
-from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit
 
-from farz.arrays import Array
+from farz.arrays import EPSILON, Array
 from farz.data.targets import Labelled
 from farz.errors import DataError
 from farz.metrics.scores import macro_f1
@@ -16,6 +16,7 @@ from farz.model.opinions import Adviser, Opinions, Sample, Trust, ViewTrust, Wei
 from farz.model.record import OpinionScores
 from farz.model.thresholds import MIN_CALIBRATION_ROWS
 from farz.model.views import QUESTION
+from farz.training.calibrate import fit_confidence
 from farz.training.regression import fit_softmax
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,6 @@ MOST_QUESTIONS = 600
 """For each view. They settle the few weights, and more would only cost more."""
 _START, _L2 = np.array([1.0, 0, 0, 0]), np.array([10.0, 10, 1, 5])
 """The weights under which the opinion counts for nothing, and how many rows' worth of evidence hold each there."""
-_L2_CONFIDENCE = 10.0
 _MARGINS = (0.0, 0.5, 1.0, 2.0, 99.0)
 """The last always takes the opinion."""
 _SHUFFLES, _CLEAR_GAIN = 20, 5.0
@@ -78,39 +78,40 @@ def _all_or_most(opinions: Opinions) -> Opinions:
 
 def _fit(model: Model, view: str, sample: Labelled, decisions: Decisions) -> ViewTrust | None:
     rows, sizes, targets = np.flatnonzero(decisions.opinion != NO_CLASS), model.learned_sizes, sample.targets
-    asked, rng = decisions.take(rows), np.random.default_rng(0)
+    asked = decisions.take(rows)
     # Of a row's several labels, the one that either of the two named is the one to learn from.
-    credited = [targets.credited(choice) == targets.first for choice in (decisions.predicted, decisions.opinion)]
-    y = np.select(credited, [decisions.predicted, decisions.opinion], targets.first)[rows]
+    is_right = [targets.credited(choice) == targets.first for choice in (decisions.predicted, decisions.opinion)]
+    y = np.select(is_right, [decisions.predicted, decisions.opinion], targets.first)[rows]
+    if (weights := _weights_if_trusted(asked, y, sizes)) is None:
+        return None
 
-    def fitted(opinions: Array) -> tuple[Array, float]:
-        weights = fit_softmax(opinion_features(asked, opinions, sizes), y, np.ones(len(y)), _START, _L2)
-        probabilities = Weighed.of(weights, 0, asked, opinions, sizes).probabilities
-        return weights, float(np.log(probabilities[np.arange(len(y)), y].clip(min=1e-9)).sum())
-
-    def labels_with(weighed: Weighed) -> Array:
+    def credited_with(margin: float) -> Array:
         predicted = decisions.predicted.copy()
-        predicted[rows] = weighed.predicted
+        predicted[rows] = Weighed.of(weights, margin, asked, asked.opinion, sizes).predicted
         return targets.credited(predicted)
 
-    weights, log_likelihood = fitted(asked.opinion)
-    by_chance = max(fitted(rng.permutation(asked.opinion))[1] for _ in range(_SHUFFLES))
-    if log_likelihood < by_chance + _CLEAR_GAIN or weights[2] <= 0:
-        return None
-    by_margin = {margin: Weighed.of(weights, margin, asked, asked.opinion, sizes) for margin in _MARGINS}
-    margin = max(_MARGINS, key=lambda margin: macro_f1(targets.first, labels_with(by_margin[margin])))
-
-    features, correct = by_margin[margin].confidence_features, labels_with(by_margin[margin]) == targets.first
-    wrong_and_right = np.stack([np.zeros_like(features.T), features.T], axis=2).astype(np.float32)
-    start = np.eye(features.shape[1])[0]
-    confidence_weights = fit_softmax(wrong_and_right, correct[rows].astype(int), np.ones(len(y)), start, _L2_CONFIDENCE)
-    trust = ViewTrust(weights, margin, confidence_weights, Sample(*[np.zeros(0)] * 5))
-
+    margin = max(_MARGINS, key=lambda margin: macro_f1(targets.first, credited_with(margin)))
+    correct = credited_with(margin) == targets.first
+    features = Weighed.of(weights, margin, asked, asked.opinion, sizes).confidence_features
+    confidence_weights = fit_confidence(features, correct[rows], np.ones(len(rows)))
     confidence = np.full(len(decisions), np.nan)
-    confidence[rows] = trust.joined(asked, asked.opinion, sizes).confidence
-    columns = decisions.predicted, decisions.confidence, credited[0], confidence, correct
+    confidence[rows] = expit(features @ confidence_weights)
+
+    columns = decisions.predicted, decisions.confidence, is_right[0], confidence, correct
     is_kept = consulting.could_be_decided(model, view, decisions)
-    return replace(trust, sample=Sample(*(column[is_kept] for column in columns)))
+    return ViewTrust(weights, margin, confidence_weights, Sample(*(column[is_kept] for column in columns)))
+
+
+def _weights_if_trusted(asked: Decisions, y: Array, class_sizes: Array) -> Array | None:
+    def fitted(opinions: Array) -> tuple[Array, float]:
+        weights = fit_softmax(opinion_features(asked, opinions, class_sizes), y, np.ones(len(y)), _START, _L2)
+        probabilities = Weighed.of(weights, 0, asked, opinions, class_sizes).probabilities
+        return weights, float(np.log(probabilities[np.arange(len(y)), y].clip(min=EPSILON)).sum())
+
+    (weights, log_likelihood), rng = fitted(asked.opinion), np.random.default_rng(0)
+    by_chance = max(fitted(rng.permutation(asked.opinion))[1] for _ in range(_SHUFFLES))
+    _, _, opinion_weight, _ = weights
+    return weights if log_likelihood >= by_chance + _CLEAR_GAIN and opinion_weight > 0 else None
 
 
 def _scores(sample: Labelled, decisions: Decisions, is_trusted: bool) -> OpinionScores:

@@ -45,13 +45,14 @@ class Encoder(Representation):
         from farz.components.encoders import hardware, usage
 
         filled, device = usage.resolved(settings), hardware.best_device()
-        if settings.pooling == "cls" != filled.pooling:
+        if settings.pooling == "cls" and filled.pooling != "cls":
             log.warning(
                 "%s has no first token that stands for the text, so it is pooled in its own way.", filled.encoder
             )
         name = filled.encoder + (f" (revision {filled.revision[:8]})" if filled.revision else "")
         steps = [f"{filled.pooling} pooling", f"up to {filled.max_tokens} tokens"]
-        steps += ["its own projection"] * filled.projection + [f"the prefix {filled.prefix!r}"] * bool(filled.prefix)
+        steps += ["its own projection"] if filled.projection else []
+        steps += [f"the prefix {filled.prefix!r}"] if filled.prefix else []
         where = hardware.described(device, hardware.mixed_precision(device, filled.arithmetic))
         log.info("The encoder %s runs %s, with %s.", name, where, ", ".join(steps))
         return filled

@@ -15,7 +15,7 @@ class FrozenSettings(RepresentationSettings, frozen=True, kw_only=True):
     encoder: str = "UBC-NLP/MARBERTv2"
     revision: str = ""
     pooling: Literal["auto", "cls", "mean", "max", "last"] = "auto"
-    projection: bool = False
+    projection: bool | None = None
     input: Literal["raw", "pair"] = "raw"
     prefix: str | None = None
     max_tokens: Annotated[int, Meta(ge=8)] | None = None

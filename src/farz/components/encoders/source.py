@@ -5,11 +5,12 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import transformers
-from huggingface_hub import try_to_load_from_cache
+from huggingface_hub import list_repo_files, try_to_load_from_cache
 from huggingface_hub.utils import enable_progress_bars
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTokenizer
@@ -71,6 +72,15 @@ class Source:
         path = cached_file(self.name, name, _raise_exceptions_for_missing_entries=False, **self._options)
         return Path(path) if path else None
 
+    def is_sure_of(self, name: str) -> bool:
+        """Without a connection, a file that was never fetched looks like one that the encoder does not have."""
+        if self.is_local or self.file(name) or try_to_load_from_cache(self.name, name, revision=self.revision or None):
+            return True
+        try:
+            return name not in _listed_files(self.name, self.revision)
+        except Exception:  # the errors of whichever HTTP library the hub's client uses
+            return False
+
     def json(self, name: str) -> Any:
         path = self.file(name)
         return json.loads(path.read_bytes()) if path else {}
@@ -100,6 +110,11 @@ class Source:
             self.name, config=config, output_loading_info=True, **self._options, **options
         )
         return body, [key for key in report["missing_keys"] if "pooler" not in key]
+
+
+@cache
+def _listed_files(name: str, revision: str) -> list[str]:
+    return list_repo_files(name, revision=revision or None)
 
 
 def body_class(config: Any) -> Any:

@@ -142,10 +142,12 @@ def _has_passes(settings: FrozenSettings) -> bool:
 
 
 def _has_dropout(body: Any) -> bool:
-    return any(
-        (isinstance(module, torch.nn.Dropout) and module.p) or getattr(module, "attention_dropout", 0)
+    """Some layers keep their rate as a number, and have no module for it."""
+    rates = (
+        module.p if isinstance(module, torch.nn.Dropout) else getattr(module, "attention_dropout", 0)
         for module in body.modules()
     )
+    return any(isinstance(rate, float) and rate > 0 for rate in rates)
 
 
 def _load(source: Source, attentions: list[str], attention_dropout: bool) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -45,6 +46,8 @@ def stages_of(source: Source) -> list[Stage]:
 
 def pooling_config(source: Source) -> dict[str, Any]:
     folders = [stage.folder for stage in stages_of(source) if stage.kind == "Pooling"]
+    if folders and not source.file(f"{folders[0]}/config.json"):
+        raise ValueError(f"its {folders[0]}/config.json is missing")
     return source.json(f"{folders[0]}/config.json") if folders else {}
 
 
@@ -53,18 +56,35 @@ def resolved(settings: S) -> S:
     source = Source(settings.encoder, source_of(settings).commit())
     config, own = source.config(), dict[str, Any]()
     with source.explained():
+        _check_usage_is_known(source, settings)
         if settings.pooling == "auto" or (settings.pooling == "cls" and _is_a_decoder(config)):
             own["pooling"] = _pooling(source, config)
-            own["projection"] = any(stage.kind != "Pooling" for stage in stages_of(source))
+        if settings.projection is None:
+            own["projection"] = "pooling" in own and any(stage.kind != "Pooling" for stage in stages_of(source))
         if settings.prefix is None:
             own["prefix"] = _prefix(source)
         limit = _token_limit(config)
         if settings.max_tokens is None:
             stated = source.json("sentence_bert_config.json").get("max_seq_length")
             own["max_tokens"] = min(stated or source.tokenizer().model_max_length, limit, _MOST_TOKENS_UNASKED)
-    taken = {*settings.from_encoder, *own, *["revision"] * (not settings.revision and not source.is_local)}
     changes = {"max_tokens": min(settings.max_tokens or limit, limit), "revision": source.revision} | own
-    return msgspec.structs.replace(settings, **changes, from_encoder=sorted(taken))
+    filled = msgspec.structs.replace(settings, **changes, from_encoder=sorted({*settings.from_encoder, *own}))
+    if filled.prefix and len(source.tokenizer()(filled.prefix)["input_ids"]) >= (filled.max_tokens or limit):
+        raise RecipeError(f"The prefix {filled.prefix!r} leaves no room for a text. Raise --set max_tokens.")
+    return filled
+
+
+def _check_usage_is_known(source: Source, settings: FrozenSettings) -> None:
+    files = {
+        "pooling": ("modules.json", settings.pooling == "auto"),
+        "prefix": ("config_sentence_transformers.json", settings.prefix is None),
+        "max_tokens": ("sentence_bert_config.json", settings.max_tokens is None),
+    }
+    if unknown := [setting for setting, (file, is_open) in files.items() if is_open and not source.is_sure_of(file)]:
+        raise RecipeError(
+            f"The hub cannot be reached to learn how {source.name} is to be used. Connect and run this once, or state "
+            f"these with --set: {', '.join(unknown)}."
+        )
 
 
 def _is_a_decoder(config: Any) -> bool:
@@ -95,7 +115,7 @@ def _prefix(source: Source) -> str:
     for name in ((stated.get("default_prompt_name") or "").casefold(), "classification", "query"):
         if name in prompts:
             return prompts[name]
-    names = f"{source.name} {source.json('config.json').get('_name_or_path')}"
+    names = " ".join(Path(name).name for name in (source.name, source.json("config.json").get("_name_or_path", "")))
     if _E5_NAME.search(names):
         return _E5_INSTRUCTION if "instruct" in names else "query: "
     card = source.file("README.md")
