@@ -133,11 +133,7 @@ def test_what_is_sent_and_what_is_not(cli, folder, tmp_path, monkeypatch):
         ("", "true"),
         ("", "false"),
     ]
-    assert (
-        result.json["llm_calls"] == 1
-        and "do not wait for the file: 3." in result.err
-        and "decides nothing" in result.err
-    )
+    assert result.json["llm_calls"] == 1 and "emergencies: row 3." in result.err and "decides nothing" in result.err
 
 
 def test_the_commands_measure_it_and_the_folder_holds_no_address_or_key(cli, unsure, tmp_path, monkeypatch):
@@ -152,7 +148,7 @@ def test_the_commands_measure_it_and_the_folder_holds_no_address_or_key(cli, uns
     saved = b"".join(path.read_bytes() for path in (tmp_path / "n").rglob("*") if path.is_file())
     assert b"127.0.0.1" not in saved and b"own-key" not in saved
     with stand_in(lambda _: Raw(401)) as server:
-        cli("calibrate", tmp_path / "m", sample, "--out", tmp_path / "x", *server.options, fails="status 401")
+        cli("calibrate", tmp_path / "m", sample, "--out", tmp_path / "x", *server.options, fails="FARZ_LLM_KEY")
     cli("predict", tmp_path / "m", "--text", "x", "--llm", "localhost", "--llm-model", "m", fails="http://HOST:PORT/v1")
     cli("predict", tmp_path / "m", "--text", "x", "--llm-model", "m", fails="--llm")
 
@@ -178,7 +174,9 @@ def test_a_failure_leaves_the_result_as_it_was(trusting, cause):
     with stand_in(TROUBLES[cause]) as server:
         llm = llm_of(server, timeout=0.2 if cause == "timed out" else 30)
         assert trusting.with_llm(llm).predict(TEXTS[:8]) == trusting.predict(TEXTS[:8])
-    assert list(llm.usage.failures) == [cause] and not any(text in llm.usage.line for text in TEXTS[:8])
+    assert [one.partition(",")[0] for one in llm.usage.failures] == [cause] and not any(
+        text in llm.usage.line for text in TEXTS[:8]
+    )
 
 
 def test_calls_are_bounded_tried_again_and_stop_for_a_dead_server(trusting, monkeypatch):
@@ -194,8 +192,8 @@ def test_calls_are_bounded_tried_again_and_stop_for_a_dead_server(trusting, monk
 
     with stand_in(busy_at_first) as server:
         predictions = trusting.with_llm(llm := llm_of(server, retries=1, concurrency=3)).predict(TEXTS[:40] * 2)
-        assert (server.most_at_once, len(server.requests), llm.usage.n_failures) == (3, 2 * llm.usage.calls, 0)
-        assert sum(one.opinion is not None for one in predictions) == 2 * llm.usage.calls
+        assert (server.most_at_once, len(server.requests), llm.usage.n_failures) == (3, llm.usage.calls, 0)
+        assert sum(one.opinion is not None for one in predictions) == llm.usage.calls
     with stand_in(lambda _: Raw(500)) as server:
         trusting.with_llm(llm_of(server)).predict(TEXTS)
         assert len(server.requests) < 80
@@ -296,4 +294,4 @@ def test_every_urgent_row_of_a_long_file_is_named_before_any_call(cli, folder, t
     data, said_by_then = write_csv(tmp_path / "in.csv", ["text"], [[STRANGE]] * 4 + [[BLEACH]]), []
     with stand_in(lambda _: said_by_then.append(caplog.text) or "قلب") as server:
         cli("predict", folder, data, "--out", tmp_path / "out.csv", *server.options)
-    assert "do not wait for the file: 6." in said_by_then[0]
+    assert "emergencies: row 6." in said_by_then[0]

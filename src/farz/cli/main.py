@@ -54,7 +54,7 @@ def reporting_errors(command: Callable[[], None]) -> int:
         note("farz: There is not enough memory. Use fewer rows at a time, or a machine with more.")
         return 1
     except KeyboardInterrupt:
-        note("farz: Stopped. A fine-tuning or a comparison carries on when you run the same command again.")
+        note("farz: Stopped. Fine-tuning, comparing or asking a language model carries on if you run this again.")
         return 130
     finally:
         log.removeHandler(notes)

@@ -12,6 +12,7 @@ from farz.metrics.scores import TAIL_UNDER
 from farz.model.calibration import SMALL_MODEL_ROWS
 from farz.model.decisions import NO_CLASS, Decisions, Reason
 from farz.model.opinions import ASKED_REASONS, Adviser, Opinions, Questions, ViewTrust
+from farz.model.traffic import Traffic
 from farz.model.views import without_context
 
 if TYPE_CHECKING:
@@ -46,8 +47,8 @@ def ask(model: "Model", adviser: Adviser, texts: Texts, decisions: Decisions) ->
     return replace(opinions, classes=np.where(opinions.classes == NO_CLASS, NO_CLASS, offered[opinions.classes]))
 
 
-def consulted(model: "Model", adviser: Adviser, texts: Texts, decisions: Decisions, may_decide: bool) -> Decisions:
-    """Without `may_decide`, as while the traffic has changed, no row leaves review."""
+def consulted(model: "Model", adviser: Adviser, texts: Texts, decisions: Decisions, traffic: Traffic) -> Decisions:
+    """A row leaves review only in traffic like that in which the opinions were measured."""
     rows = rows_to_ask_about(model, texts, decisions)
     if not len(rows):
         return decisions
@@ -62,6 +63,7 @@ def consulted(model: "Model", adviser: Adviser, texts: Texts, decisions: Decisio
     for place, view in enumerate(model.views):
         trusted = rows[is_covered & (decisions.view[rows] == place)]
         if len(trusted) and (trust := model.trust.views.get(without_context(view))):
+            may_decide = traffic.is_usual_with(view, decisions.opinion[trusted], trust.opinion_counts)
             decisions.put(trusted, _weighed(model, view, trust, decisions.take(trusted), may_decide))
     return decisions
 

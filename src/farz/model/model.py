@@ -323,10 +323,8 @@ class Model(ModelParts):
         return self.screen.apply(decisions, output.texts, candidates)
 
     def consulted(self, texts: Texts, decisions: Decisions, traffic: Traffic) -> Decisions:
-        """With any language model's opinions. They decide alone only in traffic like that which measured them."""
-        if self.adviser is None:
-            return decisions
-        return consulting.consulted(self, self.adviser, texts, decisions, may_decide=not traffic.notices)
+        """With any language model's opinions."""
+        return consulting.consulted(self, self.adviser, texts, decisions, traffic) if self.adviser else decisions
 
     def classify(self, output: ModelOutput) -> Decisions:
         """Before the red flags and the rules, which change no label and no probability."""

@@ -110,6 +110,8 @@ class ViewTrust:
     """By how many logits the opinion may trail farz's label and still replace it, which serves the rare classes."""
     confidence_weights: Array
     sample: Sample
+    opinion_counts: Array
+    """How often it named each class."""
 
     def joined(self, decisions: Decisions, opinions: Array, class_sizes: Array) -> Decisions:
         """With another label, other probabilities and another confidence. No reason changes."""

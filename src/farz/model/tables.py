@@ -117,9 +117,9 @@ def classify_table(
 def _warn_of_emergencies(rows: list[NumberedRow], decisions: Decisions) -> None:
     """The file is written only once the language model has answered, which may take long."""
     if urgent := [
-        str(number) for (number, _), reason in zip(rows, decisions.reasons, strict=True) if reason == Reason.URGENT
+        f"row {number}" for (number, _), reason in zip(rows, decisions.reasons, strict=True) if reason == Reason.URGENT
     ]:
-        log.warning("These rows may describe an emergency, so do not wait for the file: %s.", ", ".join(urgent))
+        log.warning("Do not wait for the result before you look at these possible emergencies: %s.", ", ".join(urgent))
 
 
 @dataclass(frozen=True)

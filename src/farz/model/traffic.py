@@ -5,14 +5,15 @@ that it would let through go to review after all. No label and no confidence cha
 """
 
 import logging
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from farz.arrays import Array
+from farz.arrays import Array, padded_to
 from farz.model.calibration import Calibration
-from farz.model.class_mix import estimate_shares, has_changed, with_margin
+from farz.model.class_mix import counts_have_changed, estimate_shares, has_changed, with_margin
 from farz.model.decisions import Decisions, Reason
 from farz.model.views import View
 
@@ -102,6 +103,8 @@ class Traffic:
     """By their places among the model's views."""
     notices: list[str] = field(default_factory=list)
     """How the traffic differs now."""
+    opinions: dict[str, deque[int]] = field(default_factory=dict)
+    """A language model's latest, by view."""
 
     @classmethod
     def of(
@@ -110,6 +113,14 @@ class Traffic:
         """A view that decides nothing, either alone or with a language model's help, has no target to keep."""
         deciding = [(at, name) for at, name in enumerate(views) if has_help or np.isfinite(thresholds[name]).any()]
         return cls({at: _ViewTraffic(views[name].calibration, thresholds[name], precision) for at, name in deciding})
+
+    def is_usual_with(self, view: str, opinions: Array, measured_counts: Array) -> bool:
+        """Where farz can hardly tell the classes apart, only the opinions show that their mix has changed."""
+        recent = self.opinions.setdefault(view, deque(maxlen=RECENT_ROWS))
+        recent.extend(opinions.tolist())
+        counts = np.bincount(opinions if len(opinions) > RECENT_ROWS else recent.copy(), minlength=len(measured_counts))
+        expected, n_measured = padded_to(measured_counts, len(counts)) / measured_counts.sum(), measured_counts.sum()
+        return not self.notices and not counts_have_changed(counts, expected, int(n_measured))
 
     def review(self, decisions: Decisions) -> Decisions:
         """The decisions, with more of them in review if the traffic up to and with these has changed."""

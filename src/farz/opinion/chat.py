@@ -4,6 +4,7 @@ import json
 import logging
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -21,6 +22,9 @@ _FAILURES_IN_A_ROW, _PAUSES = 10, (3, 10, 30)
 dead server would cost every row its retries."""
 _REFUSALS_OF_OPTIONS = 3
 """After so many, and no success, a server is taken not to know them."""
+_REMEDIES = dict.fromkeys((401, 403), ", so check FARZ_LLM_KEY") | {
+    404: ", so check --llm-model and that --llm ends in /v1"
+}
 _OWN_HOSTS = ("localhost", "127.0.0.1", "::1")
 _SENT_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
 _SENT_HEADERS |= {"x-stainless-raw-response"}  # the client reads this one back
@@ -37,14 +41,22 @@ class Answer:
 class Failure:
     cause: str
     """It never quotes the server, whose message may repeat the text."""
-    was_sent: bool = True
     may_pass: bool = True
     """Whether asking again later could help."""
 
 
 class Chat:
-    def __init__(self, url: str, model: str, key: str, seconds: float, retries: int, is_patient: bool) -> None:
-        """A patient caller waits through a short outage."""
+    def __init__(
+        self,
+        url: str,
+        model: str,
+        key: str,
+        seconds: float,
+        retries: int,
+        is_patient: bool,
+        when_sent: Callable[[], None],
+    ) -> None:
+        """A patient caller waits through a short outage. `when_sent` is called for every try."""
 
         def only_own_headers(request: Any) -> None:
             """The client adds OpenAI's keys and headers from the environment, which are not for this server."""
@@ -56,7 +68,7 @@ class Chat:
         http = openai.DefaultHttpxClient(
             follow_redirects=False,
             trust_env=urlsplit(url).hostname not in _OWN_HOSTS,
-            event_hooks={"request": [only_own_headers]},
+            event_hooks={"request": [only_own_headers, lambda _: when_sent()]},
         )
         self._client = openai.OpenAI(
             base_url=url, api_key="none", timeout=seconds, max_retries=retries, http_client=http
@@ -68,7 +80,7 @@ class Chat:
     def ask(self, messages: Messages, reply_format: dict[str, Any]) -> Answer | Failure:
         if (pause := self._paused_until - time.monotonic()) > 0:
             if not self._is_patient or self._n_pauses >= len(_PAUSES):
-                return Failure("not asked, after many failures in a row", was_sent=False)
+                return Failure("not asked, after many failures in a row")
             time.sleep(pause)
         outcome = self._outcome(messages, reply_format)
         self._take_note(is_down=isinstance(outcome, Failure) and outcome.may_pass)
@@ -87,13 +99,18 @@ class Chat:
             choice = completion["choices"][0]
             if choice["message"].get("refusal") or choice.get("finish_reason") == "content_filter":
                 return Failure("refused", may_pass=False)
+            if choice.get("finish_reason") == "length":
+                return Failure(f"cut off after {_MOST_TOKENS} tokens", may_pass=False)
             return Answer(str(choice["message"].get("content") or ""), f"{completion.get('model')} {has_options}")
         except (openai.APITimeoutError, TimeoutError):
             return Failure("timed out")
         except openai.APIConnectionError:
-            return Failure("no connection")
+            return Failure("no connection, so check --llm")
         except openai.APIStatusError as error:
-            return Failure(f"status {error.status_code}", may_pass=error.status_code not in (400, 413, 422))
+            return Failure(
+                f"status {error.status_code}{_REMEDIES.get(error.status_code, '')}",
+                may_pass=error.status_code not in (400, 413, 422),
+            )
         except Exception:  # a reply of any shape, or one that broke off, with an error that may quote it
             return Failure("not a chat reply")
 

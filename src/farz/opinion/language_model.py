@@ -1,5 +1,6 @@
 """A language model that is asked about many questions at once, within bounds."""
 
+import logging
 import os
 import threading
 from collections import Counter
@@ -26,11 +27,13 @@ from farz.opinion.prompt import Messages, Prompt, class_in, few_of_each_class
 from farz.settings import PathLike, expect_path
 from farz.wording import counted
 
+log = logging.getLogger(__name__)
+
 
 @dataclass
 class Usage:
     calls: int = 0
-    """A call that is tried again counts once."""
+    """Each try counts."""
     reused: int = 0
     """Replies from before an interruption."""
     failures: Counter[str] = field(default_factory=Counter)
@@ -110,11 +113,8 @@ class LanguageModel:
         key = (key or os.environ.get("FARZ_LLM_KEY", "")).strip()
         if not (key.isascii() and key.isprintable()):
             raise FarzError("The language model's key has a character that no key has. Copy it again.")
-        self._model, self._chat, self._deadline = (
-            name,
-            Chat(url, name, key, timeout, retries, is_patient=not deadline),
-            deadline,
-        )
+        self._model, self._deadline = name, deadline
+        self._chat = Chat(url, name, key, timeout, retries, is_patient=not deadline, when_sent=self._count_call)
         self._cases = None
         if cases is not None:
             self._cases = few_of_each_class(load_examples(cases, Columns.of(columns), Use.LEARNING))
@@ -160,14 +160,21 @@ class LanguageModel:
             else:
                 reply = Reply(str(classes.labels[position]), key_of(outcome.giver)[:16])
         with self._lock:
-            self.usage.calls += isinstance(outcome, Answer) or outcome.was_sent
             if isinstance(outcome, Failure):
+                if self._deadline and outcome.cause not in self.usage.failures:  # a service has no end to sum up at
+                    log.warning(
+                        "A question got no opinion: %s. Later ones of this kind are only counted.", outcome.cause
+                    )
                 self.usage.failures[outcome.cause] += 1
                 self.usage.is_incomplete |= outcome.may_pass
                 reply = None if outcome.may_pass else Reply(None, "")
         if reply and self._journal:
             self._journal.add(key, reply)
         return reply
+
+    def _count_call(self) -> None:
+        with self._lock:
+            self.usage.calls += 1
 
     def finish(self) -> None:
         """Delete the journal, unless some questions are still to be asked."""

@@ -21,7 +21,7 @@ class Served:
 
     model: Model
     traffic: Traffic
-    """Only the batcher's thread adds to it."""
+    """Only the batcher's thread has it review decisions."""
     fingerprint: str
     cases: CaseTexts | None
 

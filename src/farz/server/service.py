@@ -127,7 +127,7 @@ class Service:
     def _consult(self, questions: Sequence[Question], outcomes: Sequence[Outcome]) -> list[Outcome]:
         served, texts, origins = questions[0].served, _texts_of(questions), [one.origin for one in questions]
         own = reduce(add, (outcome.decision for outcome in outcomes if outcome.decision))
-        decisions = consulted(served.model, cast(LanguageModel, self.llm), texts, own, may_decide=not served.notices)
+        decisions = consulted(served.model, cast(LanguageModel, self.llm), texts, own, served.traffic)
         self.metrics.asked(cast(LanguageModel, self.llm).usage)
         return self.outcomes(served, texts, served.model.predictions(decisions, [one.id for one in origins]), origins)
 

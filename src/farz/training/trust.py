@@ -99,7 +99,8 @@ def _fit(model: Model, view: str, sample: Labelled, decisions: Decisions) -> Vie
 
     columns = decisions.predicted, decisions.confidence, is_right[0], confidence, correct
     is_kept = consulting.could_be_decided(model, view, decisions)
-    return ViewTrust(weights, margin, confidence_weights, Sample(*(column[is_kept] for column in columns)))
+    counts = np.bincount(asked.opinion, minlength=len(sizes))
+    return ViewTrust(weights, margin, confidence_weights, Sample(*(column[is_kept] for column in columns)), counts)
 
 
 def _weights_if_trusted(asked: Decisions, y: Array, class_sizes: Array) -> Array | None:

@@ -51,7 +51,7 @@ class Encoder(Representation):
             )
         name = filled.encoder + (f" (revision {filled.revision[:8]})" if filled.revision else "")
         steps = [f"{filled.pooling} pooling", f"up to {filled.max_tokens} tokens"]
-        steps += ["its own projection"] if filled.projection else []
+        steps += ["its own layers after the pooling"] if filled.projection else []
         steps += [f"the prefix {filled.prefix!r}"] if filled.prefix else []
         where = hardware.described(device, hardware.mixed_precision(device, filled.arithmetic))
         log.info("The encoder %s runs %s, with %s.", name, where, ", ".join(steps))

@@ -112,7 +112,8 @@ def _prefix(source: Source) -> str:
     """Its default prompt, or else the one for classification, or else the one for queries."""
     stated = source.json("config_sentence_transformers.json")
     prompts = {name.casefold(): prompt for name, prompt in (stated.get("prompts") or {}).items() if prompt}
-    for name in ((stated.get("default_prompt_name") or "").casefold(), "classification", "query"):
+    for_queries = sorted((name for name in prompts if name.endswith("query")), key=len)
+    for name in ((stated.get("default_prompt_name") or "").casefold(), "classification", *for_queries):
         if name in prompts:
             return prompts[name]
     names = " ".join(Path(name).name for name in (source.name, source.json("config.json").get("_name_or_path", "")))

@@ -133,7 +133,13 @@ RECORDS: dict[str, tuple[type, dict[str, str]]] = {
     "opinion_trust": (Trust, {"language_model": "adviser", "served_model_hashes": "givers", "views": "views"}),
     "view_trust": (
         ViewTrust,
-        {"weights": "weights", "margin": "margin", "confidence_weights": "confidence_weights", "sample": "sample"},
+        {
+            "weights": "weights",
+            "margin": "margin",
+            "confidence_weights": "confidence_weights",
+            "sample": "sample",
+            "opinion_counts": "opinion_counts",
+        },
     ),
     "opinion_sample": (
         Sample,

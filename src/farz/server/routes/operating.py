@@ -113,6 +113,8 @@ def add_routes(app: FastAPI, service: Service) -> None:
 
     @app.get("/metrics", response_class=PlainTextResponse)
     async def prometheus() -> Response:
+        if service.llm:
+            service.metrics.asked(service.llm.usage)  # a call can outlast its request
         is_store_well = await health.problem() is None if service.database else None
         try:
             measured = None if service.access.is_store_failing else await asyncio.to_thread(report, MONITOR_DAYS)
