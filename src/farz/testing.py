@@ -75,8 +75,12 @@ class Subject:
         table = {"representations": {"vectors": representation}, "members": members, "validation": {"folds": 2}}
         return cls(recipes.load(table))
 
-    def train(self, n_classes: int = _N_CLASSES) -> Model:
-        descriptions = {f"class {number}": " ".join(_words_of_class(number)) for number in range(n_classes)}
+    def train(self, n_classes: int = _N_CLASSES, describe: Callable[[int], str] | None = None) -> Model:
+        """By default each class is described by the words of its rows."""
+        descriptions = {
+            f"class {number}": describe(number) if describe else " ".join(_words_of_class(number))
+            for number in range(n_classes)
+        }
         vectors = _word_counts if self.recipe.takes_own_vectors else None
         return train(_rows(range(n_classes), seed=0), self.recipe, descriptions=descriptions, vectors=vectors)
 
@@ -159,8 +163,10 @@ def check_saving(subject: Subject) -> None:
 
 
 def check_no_text_is_saved(subject: Subject) -> None:
+    # A model keeps the descriptions of its classes, so here they share no word with the rows.
+    model = subject.train(describe=lambda number: f"kind{number} of question")
     with TemporaryDirectory() as folder:
-        subject.model.save(folder)
+        model.save(folder)
         # A pretrained tokenizer's words were not learned from the rows.
         files = [file for file in Path(folder).rglob("*") if file.is_file() and file.name != "tokenizer.json"]
         saved = b"".join(file.read_bytes() for file in files)
