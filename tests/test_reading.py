@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import farz
 from farz.components.representations.knowledge import Knowledge
 from farz.data.texts import Texts
+from farz.text.ages import AgeReader
 
 
 @pytest.fixture(scope="module")
@@ -200,3 +201,32 @@ def test_reading_keeps_every_question_and_ignores_the_batch(reader, questions):
     read = reader.read(texts)
     assert read.has_question.tolist() == texts.has_question.tolist()
     assert read.words.lists()[::2] == [as_read(reader, question) for question in questions]
+
+
+AGE_PIECES = [
+    "عمري",
+    "وعمره",
+    "سن",
+    "حوالي",
+    "3",
+    "25",
+    "120",
+    "خمسة",
+    "وعشرين",
+    "سنة",
+    "5سنين",
+    "شهر",
+    "يومين",
+    "ابني",
+]
+
+
+@given(st.lists(st.lists(st.sampled_from([*AGE_PIECES, "منذ", "old", "ألم"]), max_size=9).map(" ".join), max_size=4))
+def test_no_age_is_lost_by_searching_only_some_stretches(reader, questions):
+    words, ages = Texts.of_questions(questions).words, AgeReader(reader.language.age)
+    everywhere = [
+        (start + age.start, start + age.end, age.years)
+        for start, text in zip(words.offsets.tolist(), words.lists(), strict=False)
+        for age in ages._ages_among(text, 0, len(text))
+    ]
+    assert [(age.start, age.end, age.years) for age in ages.ages(words)] == everywhere

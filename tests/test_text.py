@@ -1,8 +1,9 @@
 import unicodedata
+from unittest.mock import patch
 
 import pytest
 from conftest import TOOTHACHE
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import farz
@@ -10,7 +11,9 @@ from farz.data.texts import Texts
 from farz.text import template
 from farz.text.folding import in_normal_form
 from farz.text.masking import mask
-from farz.text.normaliser import latest, normalise
+from farz.text.normaliser import VERSIONS, latest, normalise
+from farz.text.tokens import Tokens
+from farz.text.words import Words
 
 PLAIN = template.join("أعاني من ألم في الركبة إلى الكاحل منذ 3 أيام ممكن علاج", "راجع طبيب العظام")
 _FORMS = {unicodedata.normalize("NFKC", chr(code)): chr(code) for code in range(0xFE80, 0xFEF5)}
@@ -149,6 +152,43 @@ def test_the_batch_path_agrees_with_the_normaliser(texts):
     for row, text in enumerate(texts):
         own = words.ids[words.offsets[2 * row] : words.offsets[2 * row + 1]]
         assert " ".join(lexicon[word] for word in own) == normalise(text)
+
+
+MASKED_PIECES = [
+    *["050", "1", "٢٣", "４", "-", " - ", "()", "\u200f", ".", ":", "/", "@", "_", "\\", "n", " ", "\n", "،", "\u2003"],
+    *["www", "http", "://", "a", "com", "ſa", "İo", "<", "b", ">", "&", "lt;", "#49;", "_x000D_", "رقم", "سكر", "ا"],
+]
+MASKED_TEXTS = st.lists(st.lists(st.sampled_from(MASKED_PIECES), max_size=14).map("".join), min_size=1, max_size=6)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@given(texts=MASKED_TEXTS)
+@example(texts=["0 - 5 - 0 - 1 - 2 - 3 - 4", "0501234", "a.ſa", "www.ا", "ftp://ا", "ا@ا.ا", "ا\\nب", "ا_x0009_ب"])
+def test_the_batch_path_masks_all_that_each_version_masks(version, texts):
+    normaliser = VERSIONS[version]
+    assert Words.of(texts, normaliser).lists() == [normaliser.normalise(text).split() for text in texts]
+
+
+@given(MASKED_TEXTS)
+def test_words_are_the_same_in_however_many_blocks_they_are_cut(texts):
+    whole = Words.of(texts, latest())
+    with patch("farz.text.tokens._BLOCK_CHARACTERS", 3), patch("farz.arrays._RUNS_AT_ONCE", 2):
+        in_blocks = Words.of(texts, latest())
+    assert [part.tolist() for part in vars(in_blocks).values()] == [part.tolist() for part in vars(whole).values()]
+
+
+def test_every_kind_of_space_parts_words():
+    spaces = [chr(code) for code in range(0x110000) if chr(code).isspace()]
+    assert Tokens.of_text("".join(f"ا{space}" for space in spaces)).distinct == "ا\n"
+
+
+@given(
+    *[st.lists(st.sampled_from(["ألم", "الجواب", "السؤال", "\n", " ", "---", "<p>", "&#45;"]), max_size=8).map("".join)]
+    * 2
+)
+def test_the_usual_template_is_split_where_its_spans_are(question, answer):
+    text = template.QUESTION_MARKER + question + template.ANSWER_MARKER + answer
+    assert template.split(text) == tuple(text[span].strip() for span in template.spans(text))
 
 
 @given(*[st.lists(st.text("ابت ab", max_size=12), max_size=4)] * 2)

@@ -9,6 +9,8 @@ Array = NDArray[Any]
 
 EPSILON = 1e-12
 """Stands in for zero under a division or a logarithm."""
+_RUNS_AT_ONCE = 10_000
+"""Keeps the work of hashing in the processor's cache, and its memory small."""
 
 
 def unit_length(rows: Array) -> Array:
@@ -34,18 +36,32 @@ def ranges(starts: Array, lengths: Array) -> Array:
     return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
 
 
+def sorted_distinct(values: Array) -> Array:
+    """What `np.unique` gives for whole numbers, several times as quickly."""
+    ordered = np.sort(values, axis=None)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+
+
 def scramble(values: Array) -> Array:
     """Spread 64-bit integers evenly over all 64 bits. Saved models depend on these constants."""
-    values = (values ^ (values >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
-    values = (values ^ (values >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
-    return values ^ (values >> np.uint64(32))
+    values = values ^ (values >> np.uint64(31))
+    values *= np.uint64(0x9E3779B97F4A7C15)
+    values ^= values >> np.uint64(29)
+    values *= np.uint64(0xBF58476D1CE4E5B9)
+    values ^= values >> np.uint64(32)
+    return values
 
 
 def hash_sequences(values: Array, offsets: Array) -> Array:
     """One order-sensitive 64-bit hash for each run `values[offsets[i]:offsets[i + 1]]`; 0 for an empty one."""
-    position = np.arange(len(values)) - np.repeat(offsets[:-1], np.diff(offsets))
-    terms = scramble(values.astype(np.uint64) + (position.astype(np.uint64) << np.uint64(32)))
-    return np.diff(np.concatenate([np.zeros(1, np.uint64), np.cumsum(terms)])[offsets])
+    hashes = np.empty(len(offsets) - 1, np.uint64)
+    for first in range(0, len(hashes), _RUNS_AT_ONCE):
+        bounds = offsets[first : first + _RUNS_AT_ONCE + 1]
+        positions = (np.arange(bounds[0], bounds[-1]) - np.repeat(bounds[:-1], np.diff(bounds))).view(np.uint64)
+        terms = scramble(values[bounds[0] : bounds[-1]].astype(np.uint64) + (positions << np.uint64(32)))
+        totals = np.concatenate([np.zeros(1, np.uint64), np.cumsum(terms)])
+        hashes[first : first + _RUNS_AT_ONCE] = np.diff(totals[bounds - bounds[0]])
+    return hashes
 
 
 def index_of(wanted: Array, keys: Array) -> Array:

@@ -8,7 +8,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
-from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -21,6 +20,7 @@ from farz.components.state import State
 from farz.components.vectors import Vectors
 from farz.data.labels import Classes, Label
 from farz.data.texts import Texts
+from farz.lazy import cached_property
 from farz.settings import NonNegativeFloat
 
 NOT_A_CASE = -1

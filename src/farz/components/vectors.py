@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from scipy import sparse
 
 from farz.arrays import Array, scramble, unit_length
 from farz.errors import ComponentError
+from farz.lazy import cached_property
 
 EMBEDDING_SIZE = 256
 """Sparse vectors are projected to this many numbers for retrieval: enough to rank cases, too few to read words from."""
@@ -60,6 +60,10 @@ class Vectors(ABC):
     def active_dot(self, weights: Array) -> Array:
         """`active_matrix() @ weights`"""
         return self.active_matrix() @ weights
+
+    def active_sparse_dot(self, weights: sparse.csr_array) -> Array:
+        """`active_dot`, for weights that are mostly zeros."""
+        return self.active_dot(weights.toarray())
 
     def active_transposed_dot(self, values: Array) -> Array:
         """`active_matrix().T @ values`"""

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, time, timedelta
-from functools import cached_property
 from itertools import chain
 from numbers import Number, Real
 from typing import Any, cast
@@ -15,6 +14,7 @@ import numpy as np
 from farz.arrays import Array, hash_sequences, scramble
 from farz.data.column_names import context_key, same_context
 from farz.errors import TableError
+from farz.lazy import cached_property
 from farz.text import template
 from farz.text.normaliser import Normaliser, latest
 from farz.text.words import Words
@@ -168,6 +168,14 @@ class Texts:
         read = replace(self)
         read._set_words(words)
         return read
+
+    def with_questions(self, questions: Mapping[int, str]) -> "Texts":
+        """With other questions in some rows. Only those are split into words anew."""
+        changed = replace(self, questions=[questions.get(row, own) for row, own in enumerate(self.questions)])
+        sequences = np.arange(2 * len(self))
+        sequences[[2 * row for row in questions]] = len(sequences) + np.arange(len(questions))
+        changed._set_words((self.words + Words.of(questions.values(), self.normaliser)).take(sequences))
+        return changed
 
     def normalised_by(self, normaliser: Normaliser) -> "Texts":
         return self if normaliser == self.normaliser else replace(self, normaliser=normaliser)

@@ -18,6 +18,7 @@ from farz.files import replacing
 Rows = Iterable[Sequence[Any]]
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?")
+_HARMLESS = {int, float, type(None)}
 _EXCEL_ROWS, EXCEL_CELL, _EXCEL_INTEGER = 1_048_576, 32_767, 10**15
 _TIME_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 _PARQUET_BATCH_ROWS = 20_000
@@ -82,9 +83,9 @@ def _as_typed(cell: Any) -> Any:
 
 def flat(value: Any) -> Any:
     """For the formats that have no lists and no objects."""
-    if isinstance(value, list) and not any(isinstance(item, dict | list) for item in value):
+    if isinstance(value, list) and {dict, list}.isdisjoint(map(type, value)):
         return " | ".join(map(str, value))
-    return _as_json(value) if isinstance(value, dict | list) else value
+    return _as_json(value) if isinstance(value, (dict, list)) else value
 
 
 def too_wide(n_columns: int) -> DataError:
@@ -104,14 +105,16 @@ def _inert(value: Any) -> Any:
         return "true" if value else "false"
     if kind is not list and kind is not dict and not isinstance(value, str):
         return value
-    text = flat(value)
+    text = value if kind is str else flat(value)
     return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def _delimited(path: Path, header: Sequence[str], rows: Rows) -> None:
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-        writer.writerows(map(_inert, row) for row in chain([header], rows))
+        writer.writerows(
+            [cell if type(cell) in _HARMLESS else _inert(cell) for cell in row] for row in chain([header], rows)
+        )
 
 
 def _json_lines(path: Path, header: Sequence[str], rows: Rows) -> None:

@@ -37,10 +37,16 @@ class _Word:
     """How many words its concept spans, from this one on."""
 
 
+def in_a_clause_with_a_cue(words: Words, language: Language) -> Array:
+    """For each entry of `words.ids`. `denied_words` needs the matches of these clauses only."""
+    clauses = clause_numbers(words, language.grammar)
+    return np.isin(clauses, clauses[_may_start_a_cue(words, language.denial)], kind="table")
+
+
 def denied_words(words: Words, matches: Matches, roles: Array, language: Language) -> Array:
     """For each entry of `words.ids`, whether it is denied. `roles` has an entry for each concept."""
     denial, is_denied = language.denial, np.zeros(len(words.ids), bool)
-    may_start_a_cue = words.is_among(denial.first_words) | words.is_among_without_and(denial.first_words)
+    may_start_a_cue = _may_start_a_cue(words, denial)
     if not may_start_a_cue.any():
         return is_denied
 
@@ -51,7 +57,7 @@ def denied_words(words: Words, matches: Matches, roles: Array, language: Languag
     np.maximum.at(match_ends, longest.positions, longest.ends[:, None])
 
     clauses = clause_numbers(words, language.grammar)
-    starts = np.flatnonzero(may_start_a_cue)
+    starts = np.flatnonzero(may_start_a_cue & _leads_to_a_complaint(words, word_roles, language))
     firsts = np.maximum(np.searchsorted(clauses, clauses[starts]), starts - _MAX_WORDS)
     ends = np.minimum(np.searchsorted(clauses, clauses[starts], "right"), starts + _MAX_WORDS)
     for first, start, end in zip(firsts.tolist(), starts.tolist(), ends.tolist(), strict=True):
@@ -69,6 +75,20 @@ def denied_words(words: Words, matches: Matches, roles: Array, language: Languag
         if cue not in denial.list_cues or any(word.text in denial.links for word in following[:reach]):
             is_denied[after.start : after.start + reach] = True
     return is_denied
+
+
+def _may_start_a_cue(words: Words, denial: DenialWords) -> Array:
+    return words.is_among(denial.first_words | {"و" + word for word in denial.first_words})
+
+
+def _leads_to_a_complaint(words: Words, roles: Array, language: Language) -> Array:
+    """For each word, whether only a cue's words and fillers part it from a complaint. Few negations are followed so."""
+    denial = language.denial
+    passed_over = denial.between.union(language.grammar.fillers, *(cue[1:] for cue in denial.all_cues))
+    is_a_complaint = roles == Role.COMPLAINT
+    stops = np.flatnonzero(is_a_complaint | ~words.is_among(passed_over))
+    next_stops = np.searchsorted(stops, np.arange(len(roles)), "right")
+    return np.r_[is_a_complaint[stops], False][next_stops]
 
 
 def _without_and(word: str, denial: DenialWords) -> str:

@@ -7,12 +7,13 @@ suffixes Arabic attaches to them. Work on strings is done once for each distinct
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain
+from functools import reduce
+from itertools import chain, compress
 
 import numpy as np
 
-from farz.arrays import Array, offsets_of, ranges
+from farz.arrays import Array, offsets_of, ranges, scramble
+from farz.lazy import cached_property
 from farz.text.language import Grammar
 from farz.text.remembering import Remembered
 from farz.text.words import Words
@@ -50,11 +51,11 @@ class Matches:
 
     @cached_property
     def starts(self) -> Array:
-        return self.positions.min(axis=1)
+        return reduce(np.minimum, self.positions.T)
 
     @cached_property
     def ends(self) -> Array:
-        return self.positions.max(axis=1) + 1
+        return reduce(np.maximum, self.positions.T) + 1
 
     def longest(self) -> "Matches":
         """Without those whose every word also belongs to a longer match."""
@@ -112,6 +113,12 @@ class ConceptMatcher:
         return (self.wordings != NO_WORD).sum(axis=1)
 
     @cached_property
+    def _further_signatures(self) -> Array:
+        """For each wording, those of its stems after the first."""
+        further = self.wordings[:, 1:]
+        return np.bitwise_or.reduce(_signatures(further) * (further != NO_WORD), axis=1)
+
+    @cached_property
     def _stems_by_word(self) -> Remembered[list[int]]:
         return Remembered(self._stems_of)
 
@@ -167,23 +174,28 @@ class ConceptMatcher:
         word = word.removeprefix("و")
         return word[1:] if word[:1] in self.grammar.verb_particles and len(word) > _SHORTEST_STEM + 1 else ""
 
-    def matches(self, words: Words) -> Matches:
-        stems_by_word = list(map(self._stems_by_word.__getitem__, words.distinct))
+    def matches(self, words: Words, where: Array | None = None) -> Matches:
+        """`where` limits the search to some whole clauses, with an entry for each of `words.ids`."""
+        searched = np.arange(len(words.ids)) if where is None else np.flatnonzero(where)
+        is_used = np.zeros(len(words.hashes), bool)
+        is_used[words.ids[searched]] = True
+        ids = (np.cumsum(is_used) - 1)[words.ids[searched]]
+        stems_by_word = list(map(self._stems_by_word.__getitem__, compress(words.distinct, is_used.tolist())))
         n_stems = np.fromiter(map(len, stems_by_word), np.int64, len(stems_by_word))
         all_stems = np.fromiter(chain.from_iterable(stems_by_word), np.int64)
-        stems = all_stems[ranges(offsets_of(n_stems)[words.ids], n_stems[words.ids])]
-        positions = np.repeat(np.arange(len(words.ids)), n_stems[words.ids])
-        occurrences = _Occurrences(stems, positions, clause_numbers(words, self.grammar))
+        stems = all_stems[ranges(offsets_of(n_stems)[ids], n_stems[ids])]
+        places = np.repeat(np.arange(len(ids)), n_stems[ids])
+        occurrences = _Occurrences(stems, searched[places], clause_numbers(words, self.grammar))
 
-        # Each wording is tried wherever its rarest stem occurs. Its other stems are then looked for one by one.
-        n_wordings = np.diff(self._first_wording_of_stem)[stems]
-        tried = ranges(self._first_wording_of_stem[stems], n_wordings)
-        found = np.repeat(positions, n_wordings)[:, None]
-        # Many have a second stem that none of the texts has. The last entry stands for `NO_WORD`.
-        occurs = np.zeros(len(self.stems) + 1, bool)
-        occurs[all_stems] = occurs[NO_WORD] = True
-        may_match = occurs[self.wordings[tried, 1]]
-        tried, found, n_words = tried[may_match], found[may_match], self._n_words
+        # Each wording is tried wherever its rarest stem occurs. Nearly all tries fail, and the signatures show that.
+        word_signatures = np.zeros(len(n_stems), np.uint64)
+        np.bitwise_or.at(word_signatures, np.repeat(np.arange(len(n_stems)), n_stems), _signatures(all_stems))
+        n_wordings, n_words = np.diff(self._first_wording_of_stem)[stems], self._n_words
+        tried, tried_at = ranges(self._first_wording_of_stem[stems], n_wordings), np.repeat(places, n_wordings)
+        may_match = np.flatnonzero(self._further_signatures[tried] & ~_nearby(word_signatures[ids])[tried_at] == 0)
+        tried, found = tried[may_match], searched[tried_at[may_match], None]
+
+        # Its other stems are then looked for one by one.
         for place in range(1, MAX_WORDS):
             wanted, column = self.wordings[tried, place], found[:, 0].copy()
             has_more = np.flatnonzero(wanted != NO_WORD)
@@ -193,9 +205,24 @@ class ConceptMatcher:
             column[has_more] = occurrences.nearest(wanted[has_more], found[has_more, 0])
             is_possible = (wanted == NO_WORD) | ((column != NO_WORD) & (column[:, None] != found).all(axis=1))
             tried, found = tried[is_possible], np.column_stack([found, column])[is_possible]
-            is_close = np.ptp(found, axis=1) < n_words[tried] + _SLACK
+            is_close = reduce(np.maximum, found.T) - reduce(np.minimum, found.T) < n_words[tried] + _SLACK
             tried, found = tried[is_close], found[is_close]
         return Matches(self.concepts[tried], found, n_words[tried])
+
+
+def _signatures(stems: Array) -> Array:
+    """For each stem, a few of 64 bits. Words whose stems together lack one of these bits do not have that stem."""
+    hashes, one = scramble(stems.astype(np.uint64)), np.uint64(1)
+    return one << hashes % 64 | one << hashes // 64 % 64 | one << hashes // 64**2 % 64
+
+
+def _nearby(signatures: Array) -> Array:
+    """For each word, the signatures of all those that can be in one match with it."""
+    nearby = np.zeros_like(signatures)
+    for distance in range(1, MAX_WORDS + _SLACK):
+        nearby[distance:] |= signatures[:-distance]
+        nearby[:-distance] |= signatures[distance:]
+    return nearby
 
 
 class _Occurrences:
@@ -205,11 +232,15 @@ class _Occurrences:
         self.keys, self.clauses = np.sort(stems << 32 | positions), clauses
 
     def nearest(self, stems: Array, positions: Array) -> Array:
-        """The nearest other position of each stem in the clause of the given position, or `NO_WORD`."""
+        """The nearest other position of each stem in the given position's clause and reach, or `NO_WORD`."""
         wanted = stems.astype(np.int64) << 32 | positions
-        places = np.stack([np.searchsorted(self.keys, wanted) - 1, np.searchsorted(self.keys, wanted, "right")])
-        keys = self.keys[places.clip(0, len(self.keys) - 1)]
-        others = keys & 0xFFFFFFFF
-        fits = (keys >> 32 == stems) & (self.clauses[others] == self.clauses[positions]) & (others != positions)
-        nearer = np.where(fits, np.abs(others - positions), np.iinfo(np.int64).max).argmin(axis=0)
-        return np.where(fits.any(axis=0), others[nearer, np.arange(len(stems))], NO_WORD)
+        # Each position has this stem once at most, so the keys on either side are the nearest others.
+        after = np.searchsorted(self.keys, wanted, "right")
+        before = after - 1 - (self.keys[after - 1] == wanted)
+        nearest, least_distance = np.full(len(wanted), NO_WORD), np.full(len(wanted), MAX_WORDS + _SLACK)
+        for places in (before, after):
+            keys = self.keys.take(places, mode="clip")
+            distance, others = np.abs(keys - wanted), keys & 0xFFFFFFFF
+            fits = (distance > 0) & (distance < least_distance) & (self.clauses[others] == self.clauses[positions])
+            nearest, least_distance = np.where(fits, others, nearest), np.where(fits, distance, least_distance)
+        return nearest

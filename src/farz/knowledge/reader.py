@@ -4,16 +4,16 @@ import json
 import re
 import zlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from farz.arrays import Array
+from farz.arrays import Array, sorted_distinct
 from farz.data.texts import Texts
 from farz.knowledge.content import DENIABLE_KINDS, Content
-from farz.knowledge.denials import Role, denied_words
+from farz.knowledge.denials import Role, denied_words, in_a_clause_with_a_cue
 from farz.knowledge.matching import ConceptMatcher, Matches
 from farz.knowledge.naming import PART_OF_NAME, SpecialtyNames, is_negated
 from farz.results import Record
@@ -92,17 +92,18 @@ class Reader:
         texts = self.in_arabic_letters(texts) if arabizi else texts
         words, edits = texts.words, dict[int, str | None]()
         if denials:
-            edits |= dict.fromkeys(np.flatnonzero(self.denied(words, self.matcher.matches(words))).tolist())
+            matches = self.matcher.matches(words, where=in_a_clause_with_a_cue(words, self.language))
+            edits |= dict.fromkeys(np.flatnonzero(self.denied(words, matches)).tolist())
         if ages:
-            edits |= self._age_edits(words)
+            edits |= self._age_reader.edits(words)
         return texts.read_as(words.edited(edits, texts.normaliser)) if edits else texts
 
     def in_arabic_letters(self, texts: Texts) -> Texts:
         """Only questions are read as Arabizi. The Latin words of a doctor's answer are mostly drugs."""
-        questions = list(texts.questions)
-        for row in _questions_with(texts.words, map(self._may_be_arabizi, texts.words.distinct)):
-            questions[row] = self.transliterator.to_arabic(questions[row])
-        return texts if questions == texts.questions else replace(texts, questions=questions)
+        rows = _questions_with(texts.words, map(self._may_be_arabizi, texts.words.distinct))
+        spelled = {row: self.transliterator.to_arabic(texts.questions[row]) for row in rows}
+        changed = {row: question for row, question in spelled.items() if question != texts.questions[row]}
+        return texts.with_questions(changed) if changed else texts
 
     @cached_property
     def _may_be_arabizi(self) -> Callable[[str], bool]:
@@ -111,21 +112,9 @@ class Reader:
     def denied(self, words: Words, matches: Matches) -> Array:
         return denied_words(words, matches, self._roles, self.language)
 
-    def _age_edits(self, words: Words) -> dict[int, str | None]:
-        edits: dict[int, str | None] = {}
-        for row in _questions_with(words, map(self._age_reader.may_state_an_age, words.distinct)):
-            start, end = words.offsets[2 * row : 2 * row + 2].tolist()
-            edits |= {start + place: word for place, word in self._age_reader.edits(words.between(start, end)).items()}
-        return edits
-
     def ages(self, words: Words) -> list[Age]:
         """Those that the questions state, by their positions in `words.ids`."""
-        ages = []
-        for row in _questions_with(words, map(self._age_reader.may_state_an_age, words.distinct)):
-            start, end = words.offsets[2 * row : 2 * row + 2].tolist()
-            in_row = self._age_reader.ages(words.between(start, end))
-            ages += [Age(start + age.start, start + age.end, age.years) for age in in_row]
-        return ages
+        return list(self._age_reader.ages(words))
 
     def is_about_an_adult(self, read: Texts) -> Array:
         """Whether each question, once it has been read, gives an adult's age and speaks of no child."""
@@ -149,12 +138,11 @@ class Reader:
         words = (self.in_arabic_letters(texts) if arabizi else texts).words
         matches, in_order = self.matcher.matches(words), words.between(0, len(words.ids))
         is_denied = self.denied(words, matches) & denials
-        question = in_order[: words.offsets[1]] if ages else []
         found = [
-            (age.start, Mention(age.description, "age", " ".join(question[age.start : age.end]), False, []))
-            for age in self._age_reader.ages(question)
+            (age.start, Mention(age.description, "age", " ".join(in_order[age.start : age.end]), False, []))
+            for age in (self.ages(words) if ages else [])
         ]
-        replaced, longest = self._age_reader.edits(question), matches.longest()
+        replaced, longest = self._age_reader.edits(words) if ages else {}, matches.longest()
         for concept, positions in zip(longest.concepts, longest.positions.tolist(), strict=True):
             start, (name, kind, numbers) = min(positions), self.concepts[concept]
             if start not in replaced:
@@ -229,5 +217,5 @@ def stems_of(wordings: Iterable[str], normaliser: Normaliser) -> list[list[str]]
 
 def _questions_with(words: Words, is_wanted: Iterable[bool]) -> list[int]:
     """The rows whose question has a wanted word. Each row is two texts: its question, then its answer."""
-    texts = np.unique(words.text_of_each[np.fromiter(is_wanted, bool, len(words.hashes))[words.ids]])
+    texts = sorted_distinct(words.text_of_each[np.fromiter(is_wanted, bool, len(words.hashes))[words.ids]])
     return (texts[texts % 2 == 0] // 2).tolist()

@@ -22,6 +22,7 @@ from farz.model.model import Model
 from farz.model.prediction import FIELDS, Prediction
 
 log = logging.getLogger(__name__)
+
 _BATCH_ROWS = 12_000
 """How many rows are read, classified and written at a time, so that memory does not grow with the file."""
 Watcher = Callable[[Examples, list[Prediction]], list[Any]]
@@ -148,7 +149,7 @@ class _Layout:
         shares = (
             prediction.probabilities.values() if prediction.probabilities else [None] * len(self.probability_columns)
         )
-        return [*(getattr(prediction, name) for name in self.fields), *shares, *[last] * bool(self.last_column)]
+        return [*map(vars(prediction).__getitem__, self.fields), *shares, *[last] * bool(self.last_column)]
 
 
 def _add_to_workbook(source: Path, out: Path, table: Table, roles: Roles, layout: _Layout, results: Results) -> None:

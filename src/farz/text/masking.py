@@ -1,7 +1,12 @@
 """Hide contact details. Saved models depend on this: see normaliser.py before changing it."""
 
 import re
+import sys
+from string import ascii_letters
 
+import numpy as np
+
+from farz.arrays import Array
 from farz.text.characters import DIGITS, INVISIBLE
 from farz.text.markup import unescaped, without_tags
 from farz.text.phones import phone_spans
@@ -19,6 +24,30 @@ _LINK_HINT = re.compile(rf"://|\.(?<=www\.)|{_DOMAIN_END}", re.IGNORECASE)
 _LINK = re.compile(
     rf"(?:https?://|ftp://|www\.)\S+|[a-z0-9][a-z0-9.\-]{{0,62}}{_DOMAIN_END}(?:[/.]\S+)?", re.IGNORECASE
 )
+
+_FEWEST_DIGITS, _WIDEST_GAP = 7, 3
+"""A phone number has this many digits, with at most so many characters between one and the next."""
+_DIGIT, _MARKUP, _JOINER, _LATIN = 1, 2, 3, 4
+_HINT_OF_CODE = np.zeros(sys.maxunicode + 1, np.uint8)
+_HINT_OF_CODE[[zero + digit for zero in (0x30, 0x660, 0x6F0, 0xFF10) for digit in range(10)]] = _DIGIT
+_HINT_OF_CODE[list(map(ord, "@<&\\_"))] = _MARKUP
+_HINT_OF_CODE[list(map(ord, ".:"))] = _JOINER
+_HINT_OF_CODE[list(map(ord, ascii_letters + "İıſ\u212a"))] = _LATIN  # with those that match one in any case
+
+
+def may_need_masking(codes: Array, offsets: Array) -> Array:
+    """For each text `codes[offsets[i]:offsets[i + 1]]`. Where this is false, no version's masking changes it.
+
+    Most texts have no markup, no dot or colon beside a Latin letter as in a link, and no digits that could be a phone.
+    """
+    hints = _HINT_OF_CODE.take(codes)
+    is_latin = hints == _LATIN
+    is_beside_latin = np.roll(is_latin, 1) | np.roll(is_latin, -1)
+    digits = np.flatnonzero(hints == _DIGIT)
+    firsts, lasts = digits[: 1 - _FEWEST_DIGITS], digits[_FEWEST_DIGITS - 1 :]
+    is_a_hint = (hints == _MARKUP) | ((hints == _JOINER) & is_beside_latin)
+    is_a_hint[firsts[lasts - firsts <= (_FEWEST_DIGITS - 1) * (1 + _WIDEST_GAP)]] = True
+    return np.diff(np.searchsorted(np.flatnonzero(is_a_hint), offsets)) > 0
 
 
 def mask(text: str, keep_length: bool = False) -> str:

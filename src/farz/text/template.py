@@ -11,6 +11,8 @@ QUESTION_MARKER = "السؤال\n-------\n"
 ANSWER_MARKER = "\n\nالجواب\n-------\n"
 _QUESTION, _ANSWER = fold("السؤال"), fold("الجواب")
 _RULE = re.compile(rf"-(?:[{INVISIBLE}]*-){{2,}}")
+_USUAL = re.compile(rf"{QUESTION_MARKER}(?P<question>[^-<&\\_]*){ANSWER_MARKER}")
+"""The template to the letter, round a question in which no dash or markup could be part of another marker."""
 _BLANK = " \t\r\n" + "".join(re.findall(f"[{INVISIBLE}]", "".join(map(chr, [0x61C, *range(0x2000, 0x2070)]))))
 _LONGEST_MARKER = 80
 """How many characters before a rule of dashes are searched for the marker word, decoration included."""
@@ -53,6 +55,8 @@ def spans(text: str) -> tuple[slice, slice]:
 
 
 def split(text: str) -> tuple[str, str]:
+    if usual := _USUAL.match(text):
+        return usual["question"].strip(), text[usual.end() :].strip()
     question, answer = spans(text)
     return text[question].strip(), text[answer].strip()
 

@@ -1,20 +1,15 @@
 """Many texts as word numbers. Each distinct token is normalised once, however often it occurs."""
 
-from array import array
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import count, pairwise
+from itertools import pairwise
 
 import numpy as np
 
 from farz.arrays import Array, hash_sequences, offsets_of, ranges
+from farz.lazy import cached_property
 from farz.text.normaliser import Normaliser
-
-_CLAUSE_MARKS = ";.,!?،؛؟\n"
-_BREAK = ";"
-"""The token that each of those marks becomes. Like all punctuation, it folds to no word."""
+from farz.text.tokens import Tokens
 
 
 @dataclass(frozen=True)
@@ -34,23 +29,23 @@ class Words:
 
     @classmethod
     def of(cls, texts: Iterable[str], normaliser: Normaliser) -> "Words":
-        tokens, token_ids, token_offsets = _number(_tokens(normaliser.mask(text)) if text else [] for text in texts)
-        folded = normaliser.fold("\n".join(tokens)).split("\n")
-        words, word_ids, word_offsets = _number(token.split() for token in folded)
-        lengths = np.diff(word_offsets)[token_ids]
-        letters = np.frombuffer("".join(f" {word} " for word in words).encode("utf-32-le"), np.uint32)
+        tokens = Tokens.of(texts, normaliser)
+        # A token may fold to any number of words. The line feed after each is a break, which tells where they end.
+        folded = Tokens.of_text(normaliser.fold(tokens.distinct))
+        words, word_ids, word_offsets = folded.distinct.split(), folded.ids, np.r_[0, folded.breaks]
+        lengths = np.diff(word_offsets)[tokens.ids]
+        letters = np.frombuffer("".join([f" {word} " for word in words]).encode("utf-32-le"), np.uint32)
         widths = np.fromiter(map(len, words), np.int64, len(words)) + 2
         bounds = offsets_of(widths)
         hashes = hash_sequences(letters, bounds)
         # Numbering words by their hash fixes the order of every later sum, so that a text's scores are the same
         # to the last bit whatever it is batched with.
         order = np.argsort(hashes)
-        ids = np.argsort(order).astype(np.int32)[word_ids][ranges(word_offsets[token_ids], lengths)]
+        ids = np.argsort(order).astype(np.int32)[word_ids][ranges(word_offsets[tokens.ids], lengths)]
         letters = letters[ranges(bounds[order], widths[order])]
         token_starts, after_break = offsets_of(lengths), np.zeros(len(ids) + 1, bool)
-        if _BREAK in tokens:
-            after_break[token_starts[:-1][token_ids == tokens.index(_BREAK)]] = True
-        offsets = token_starts[token_offsets]
+        after_break[token_starts[tokens.breaks]] = True
+        offsets = token_starts[tokens.offsets]
         return cls(letters, offsets_of(widths[order]), hashes[order], ids, offsets, after_break[:-1])
 
     def __add__(self, other: "Words") -> "Words":
@@ -108,11 +103,17 @@ class Words:
     def lengths(self) -> Array:
         return np.diff(self.offsets)
 
-    def take(self, texts: Array, emptied: Array) -> "Words":
+    def take(self, texts: Array, emptied: Array | bool = False) -> "Words":
         """Those texts, with no words where `emptied` is true."""
         lengths = np.where(emptied, 0, self.lengths[texts])
         kept = ranges(self.offsets[texts], lengths)
-        return replace(self, ids=self.ids[kept], offsets=offsets_of(lengths), after_break=self.after_break[kept])
+        is_used = np.zeros(len(self.hashes), bool)
+        is_used[ids := self.ids[kept]] = True
+        widths, new_ids = np.diff(self.bounds)[is_used], np.cumsum(is_used, dtype=np.int32) - 1
+        letters = self.letters[ranges(self.bounds[:-1][is_used], widths)]
+        return Words(
+            letters, offsets_of(widths), self.hashes[is_used], new_ids[ids], offsets_of(lengths), self.after_break[kept]
+        )
 
     def edited(self, edits: Mapping[int, str | None], normaliser: Normaliser) -> "Words":
         """With other words at some positions of `ids`. None deletes the word."""
@@ -125,20 +126,3 @@ class Words:
         # A break before a deleted word passes to the next word.
         after_break = np.diff(np.cumsum(self.after_break)[is_kept], prepend=0) > 0
         return replace(joined, ids=ids[is_kept], offsets=offsets_of(is_kept)[self.offsets], after_break=after_break)
-
-
-def _tokens(text: str) -> list[str]:
-    for mark in _CLAUSE_MARKS:
-        if mark in text:
-            text = text.replace(mark, f" {_BREAK} ")
-    return text.split()
-
-
-def _number(sequences: Iterable[list[str]]) -> tuple[list[str], Array, Array]:
-    """The distinct strings, the number of each occurrence, and where each sequence starts."""
-    numbers: defaultdict[str, int] = defaultdict(count().__next__)
-    ids, offsets = array("i"), array("q", [0])
-    for sequence in sequences:
-        ids.extend(map(numbers.__getitem__, sequence))
-        offsets.append(len(ids))
-    return list(numbers), np.frombuffer(ids, np.int32), np.frombuffer(offsets, np.int64)

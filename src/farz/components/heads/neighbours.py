@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from importlib.util import find_spec
 from typing import Any, NamedTuple, Self, cast
 
@@ -14,6 +13,7 @@ from farz.components.base import NOT_A_CASE, Head, HeadData, HeadSettings, Trait
 from farz.components.capabilities import OutOfScopeFeature
 from farz.components.state import State
 from farz.components.vectors import DenseVectors, Vectors
+from farz.lazy import cached_property
 from farz.settings import PositiveInt
 
 NEAREST_CASE = OutOfScopeFeature("nearest_case", value_if_unknown=0.3, needs=Trait.COUNTS)

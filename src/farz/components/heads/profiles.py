@@ -51,7 +51,7 @@ class _ProfileHead(Head):
         return np.sqrt(self._total_by_class(self.sums.data**2)) + _TINY_LENGTH
 
     def scores(self, vectors: Vectors) -> Array:
-        return vectors.active_dot(self.sums[vectors.active_features].toarray()) / self._lengths
+        return vectors.active_sparse_dot(self.sums[vectors.active_features]) / self._lengths
 
 
 class CentroidHead(_ProfileHead):
@@ -115,6 +115,6 @@ class BayesHead(CentroidHead):
         gain_over_unseen = self.sums[vectors.active_features]
         gain_over_unseen.data = np.log1p(gain_over_unseen.data / np.float32(self.settings.smoothing))
         mass = vectors.active_dot(np.ones((gain_over_unseen.shape[0], 1), np.float32))
-        log_likelihood = vectors.active_dot(gain_over_unseen.toarray()) + mass * self._unseen_log_probability
+        log_likelihood = vectors.active_sparse_dot(gain_over_unseen) + mass * self._unseen_log_probability
         # The root keeps long texts from being far surer than short ones.
         return log_likelihood / np.sqrt(np.maximum(mass, _MIN_TEXT_MASS))

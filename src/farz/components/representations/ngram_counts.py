@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from farz.arrays import Array
+from farz.arrays import Array, offsets_of
 from farz.components.vectors import without_empty_columns
 from farz.data.texts import Texts
 from farz.text.grams import PAIR, STEP, WORD, distinct_keys, feature_keys, word_parts
+from farz.text.words import Words
 
 
 def row_of_each_value(matrix: sparse.csr_array) -> Array:
@@ -16,14 +17,29 @@ def row_of_each_value(matrix: sparse.csr_array) -> Array:
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
 
 
-def _tally(rows: Array, columns: Array, shape: tuple[int, int]) -> sparse.csr_array:
-    """1 + log(count) for each cell that is named at least once."""
-    packed = (rows.astype(np.int64) << 32) | columns
-    packed.sort()
-    starts = np.flatnonzero(np.diff(packed, prepend=-1))
-    cells, counts = packed[starts], np.diff(starts, append=len(packed)).astype(np.float32)
-    indptr = np.searchsorted(cells, np.arange(shape[0] + 1) << 32)
-    return sparse.csr_array((1 + np.log(counts), cells.astype(np.int32), indptr.astype(np.int32)), shape)
+def commonest_first(matrix: sparse.csr_array) -> Array:
+    """The columns in an order that makes products quicker, since the common ones then share the processor's cache.
+
+    Taking columns keeps the order of each row's values, and so a row's sums still do not depend on its batch.
+    """
+    doublings = np.log2(matrix.T @ np.ones(matrix.shape[0], np.float32) + 1).astype(np.int8)
+    return np.argsort(-doublings, kind="stable")
+
+
+def _tally(columns: Array, offsets: Array, n_columns: int) -> sparse.csr_array:
+    """1 + log(count) for each column that a row names. `offsets` says where each row lies in `columns`."""
+    layout = np.ones(len(columns), np.float32), columns.copy(), offsets.astype(np.int32)
+    counts = sparse.csr_array(layout, (len(offsets) - 1, n_columns))
+    counts.sum_duplicates()
+    counts.data = 1 + np.log(counts.data)
+    return counts
+
+
+def _pair_keys(words: Words) -> Array:
+    """For each word that follows another in its text. A question and its answer are two texts."""
+    hashes = (words.hashes * STEP)[words.ids[:-1]]
+    hashes += words.hashes[words.ids[1:]]
+    return feature_keys(hashes, PAIR)[~words.starts_a_text[1:]]
 
 
 @dataclass(frozen=True)
@@ -40,21 +56,20 @@ class NgramCounts:
 
     @classmethod
     def of(cls, texts: Texts, gram_sizes: range) -> "NgramCounts":
-        words, n_distinct_words = texts.words, len(texts.words.hashes)
-        # Each text is two segments, its question and its answer. No pair spans two segments.
-        segment = np.repeat(np.arange(2 * len(texts), dtype=np.int32), words.lengths)
-        starts = np.flatnonzero(segment[1:] == segment[:-1])
-        hashes = words.hashes[words.ids]
-        pair_keys, pair_ids = distinct_keys(feature_keys(hashes[starts] * STEP + hashes[starts + 1], PAIR))
+        words = texts.words
+        pair_keys, pair_ids = distinct_keys(_pair_keys(words))
+        pair_offsets = offsets_of(np.maximum(words.lengths - 1, 0))
         word_keys = feature_keys(words.hashes, WORD)
         parts, part_keys = word_parts(words, word_keys, gram_sizes)
+        word_counts = _tally(words.ids, words.offsets[::2], len(words.hashes))
+        order = commonest_first(word_counts)
         return cls(
-            _tally(segment >> 1, words.ids, (len(texts), n_distinct_words)),
-            parts,
-            _tally(segment[starts] >> 1, pair_ids, (len(texts), len(pair_keys))),
+            word_counts[:, order],
+            parts[order],
+            _tally(pair_ids, pair_offsets[::2], len(pair_keys)),
             part_keys,
             pair_keys,
-            word_keys,
+            word_keys[order],
         )
 
     def take(self, rows: Array) -> "NgramCounts":

@@ -1,14 +1,23 @@
 """The n-gram matrix, kept as its factors."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from farz.arrays import Array, unit_length
-from farz.components.vectors import Vectors, class_membership, for_scikit_learn, without_empty_columns
+from farz.components.vectors import (
+    Vectors,
+    class_membership,
+    for_scikit_learn,
+    random_projection,
+    without_empty_columns,
+)
+from farz.lazy import cached_property
+
+_SPARSE_SHARE = 0.02
+"""With fewer of the weights filled than this, a sparse product is the quicker. Both add in the same order."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +38,8 @@ class NgramVectors(Vectors):
     """The feature of each column of `parts`, and then of each column of `pairs`."""
     vocabulary_size: int
     projected_parts: sparse.csr_array
-    projected_pairs: sparse.csr_array
+    pair_keys: Array
+    """The key of each column of `pairs`."""
     known_words: Array
     """For each text, the share of its words that the vocabulary has."""
     known_pairs: Array
@@ -59,19 +69,18 @@ class NgramVectors(Vectors):
         n_parts = self.parts.shape[1]
         return self.words @ (self.parts @ weights[:n_parts]) + self.pairs @ weights[n_parts:]
 
-    @cached_property
-    def _transposed(self) -> tuple[sparse.csr_array, sparse.csr_array]:
-        """Stored this way round, a product walks its large operand in order and jumps only in the small one."""
-        return self.words.T.tocsr(), self.pairs.T.tocsr()
+    def active_sparse_dot(self, weights: sparse.csr_array) -> Array:
+        if weights.nnz > _SPARSE_SHARE * weights.shape[0] * weights.shape[1]:
+            return super().active_sparse_dot(weights)
+        n_parts = self.parts.shape[1]
+        return self.words @ (self.parts @ weights[:n_parts]).toarray() + (self.pairs @ weights[n_parts:]).toarray()
 
     def active_transposed_dot(self, values: Array) -> Array:
-        words, pairs = self._transposed
-        return np.vstack([self.parts.T @ (words @ values), pairs @ values])
+        return np.vstack([self.parts.T @ (self.words.T @ values), self.pairs.T @ values])
 
     def gram_dot(self, values: Array) -> Array:
-        words, pairs = self._transposed
-        result = words.T @ (self.parts @ (self.parts.T @ (words @ values)))
-        result += pairs.T @ (pairs @ values)
+        result = self.words @ (self.parts @ (self.parts.T @ (self.words.T @ values)))
+        result += self.pairs @ (self.pairs.T @ values)
         return result
 
     def class_sums(self, y: Array, n_classes: int) -> sparse.csr_array:
@@ -81,11 +90,13 @@ class NgramVectors(Vectors):
 
     @cached_property
     def embeddings(self) -> Array:
-        return unit_length(self.words @ self.projected_parts.toarray() + self.projected_pairs.toarray())
+        of_pairs = random_projection(self.pairs, self.pair_keys).toarray()
+        return unit_length(self.words @ self.projected_parts.toarray() + of_pairs)
 
     def embeddings_of(self, rows: Array) -> Array:
         words, used_words = without_empty_columns(self.words[rows])
-        return unit_length(words @ self.projected_parts[used_words].toarray() + self.projected_pairs[rows].toarray())
+        of_pairs = random_projection(self.pairs[rows], self.pair_keys).toarray()
+        return unit_length(words @ self.projected_parts[used_words].toarray() + of_pairs)
 
     def first_features(self, count: int) -> "NgramVectors":
         keep = self.features < count
@@ -94,6 +105,7 @@ class NgramVectors(Vectors):
             self,
             parts=self.parts[:, keep_parts],
             pairs=self.pairs[:, keep_pairs],
+            pair_keys=self.pair_keys[keep_pairs],
             features=self.features[keep],
             vocabulary_size=count,
         )

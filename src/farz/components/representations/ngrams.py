@@ -11,7 +11,7 @@ from scipy import sparse
 from farz.arrays import EPSILON, Array
 from farz.components.base import Representation, RepresentationData, RepresentationSettings, Trait
 from farz.components.capabilities import OutOfScopeFeature
-from farz.components.representations.ngram_counts import NgramCounts, row_of_each_value
+from farz.components.representations.ngram_counts import NgramCounts, commonest_first, row_of_each_value
 from farz.components.representations.ngram_vectors import NgramVectors
 from farz.components.state import State
 from farz.components.vectors import class_membership, random_projection
@@ -101,7 +101,8 @@ class Ngrams(Representation):
 
     def transform_precomputed(self, counts: NgramCounts) -> NgramVectors:
         part_features, pair_features = self._features_of(counts.part_keys), self._features_of(counts.pair_keys)
-        parts, pairs = self._weighted(counts.parts, part_features), self._weighted(counts.pairs, pair_features)
+        parts, part_columns = self._weighted(counts.parts, part_features)
+        pairs, pair_columns = self._weighted(counts.pairs, pair_features)
 
         # Leaving out the overlap between different words lets each row's length come from the factors.
         squared_lengths = _squared(counts.words) @ _row_sums(_squared(parts)) + _row_sums(_squared(pairs))
@@ -114,11 +115,11 @@ class Ngrams(Representation):
             words,
             parts,
             pairs,
-            features=np.concatenate([part_features[part_features >= 0], pair_features[pair_features >= 0]]),
+            features=np.concatenate([part_features[part_columns], pair_features[pair_columns]]),
             vocabulary_size=len(self.keys),
             # Retrieval also sees the n-grams that have no feature. They may be all that a class of one row has.
             projected_parts=random_projection(counts.parts, counts.part_keys, self._weights_or_unknown[part_features]),
-            projected_pairs=random_projection(pairs, counts.pair_keys[pair_features >= 0]),
+            pair_keys=counts.pair_keys[pair_columns],
             known_words=known_word_mass / np.maximum(_row_sums(counts.words), 1),
             known_pairs=np.diff(pairs.indptr) / np.maximum(np.diff(counts.pairs.indptr), 1),
         )
@@ -140,15 +141,13 @@ class Ngrams(Representation):
         """The weights, with the feature -1 reading the last entry."""
         return np.append(self.weights, np.float32(_UNKNOWN_WEIGHT))
 
-    def _weighted(self, matrix: sparse.csr_array, features: Array) -> sparse.csr_array:
-        """The columns that the vocabulary has, each times its weight."""
-        is_known = features >= 0
-        new_columns = np.where(is_known, np.cumsum(is_known, dtype=np.int32) - 1, np.int32(-1))[matrix.indices]
-        kept = np.flatnonzero(new_columns >= 0)
-        indices, indptr = new_columns[kept], np.searchsorted(kept, matrix.indptr).astype(np.int32)
-        weights = self.weights[features[is_known]]
-        shape = matrix.shape[0], len(weights)
-        return sparse.csr_array((matrix.data[kept] * weights[indices], indices, indptr), shape)
+    def _weighted(self, matrix: sparse.csr_array, features: Array) -> tuple[sparse.csr_array, Array]:
+        """The columns that the vocabulary has, each times its weight, and which columns those are."""
+        order = commonest_first(matrix)
+        columns = order[features[order] >= 0]
+        weighted = matrix[:, columns]
+        weighted.data *= self.weights[features[columns]][weighted.indices]
+        return weighted, columns
 
 
 def _vocabulary(
@@ -204,13 +203,12 @@ def _in_several_groups(counts: NgramCounts, groups: Array) -> Array:
     """Whether each feature occurs in more than one group: the lowest and the highest of its groups then differ."""
 
     def extremes_by_column(matrix: sparse.csr_array, lowest: Array, highest: Array) -> tuple[Array, Array]:
-        rows = row_of_each_value(matrix)
-        low, high = np.full(matrix.shape[1], np.iinfo(np.int64).max), np.full(matrix.shape[1], -1)
-        np.minimum.at(low, matrix.indices, lowest[rows])
-        np.maximum.at(high, matrix.indices, highest[rows])
+        low, high = (np.full(matrix.shape[1], start, np.int32) for start in (np.iinfo(np.int32).max, -1))
+        np.minimum.at(low, matrix.indices, np.repeat(lowest, np.diff(matrix.indptr)))
+        np.maximum.at(high, matrix.indices, np.repeat(highest, np.diff(matrix.indptr)))
         return low, high
 
-    groups = groups.astype(np.int64)
+    groups = groups.astype(np.int32)
     parts = extremes_by_column(counts.parts, *extremes_by_column(counts.words, groups, groups))
     pairs = extremes_by_column(counts.pairs, groups, groups)
     return np.concatenate([low < high for low, high in (parts, pairs)])

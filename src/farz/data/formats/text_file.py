@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, cast
 
@@ -19,7 +20,7 @@ _LEAST_CONFIDENCE = 0.005
 """Damaged UTF-8 and Western text fit Windows-1256 too, but with less confidence than any Arabic does."""
 _MISREAD_ARTICLE = "ال".encode().decode("cp1256")
 _CHOICES = ["utf-8", "utf-16", "cp1256", "iso-8859-6", "cp1252"]
-_CHUNK_BYTES = 2**20
+_CHUNK_BYTES, _BLOCK_CHARACTERS = 2**20, 2**16
 
 
 @dataclass(frozen=True)
@@ -60,17 +61,21 @@ class TextFile:
 
     def lines(self) -> Iterator[str]:
         """With their line ends. Joined files have a byte-order mark where each began, and none is kept."""
+        return chain.from_iterable(self._blocks_of_lines())
+
+    def _blocks_of_lines(self) -> Iterator[list[str]]:
         with self._decoded() as text:
-            for line in iter(partial(text.readline, limits.MAX_LINE_CHARACTERS), ""):
-                if len(line) == limits.MAX_LINE_CHARACTERS:
+            while block := text.read(_BLOCK_CHARACTERS) + text.readline(limits.MAX_LINE_CHARACTERS):
+                lines = io.StringIO(block, newline="").readlines()
+                if max(map(len, lines)) >= limits.MAX_LINE_CHARACTERS:
                     raise TableError(
                         "too_large",
                         f"{self.name} has a line of over {limits.MAX_LINE_CHARACTERS:,} characters, which is the "
                         "limit. Write one row a line.",
                     )
-                if _MISREAD_ARTICLE in line and not self.encoding.startswith("utf"):
+                if not self.encoding.startswith("utf") and _MISREAD_ARTICLE in block:
                     raise _undecodable(self.path, f"has UTF-8 text among its {self.encoding}, as two joined files do")
-                yield line.removeprefix("\ufeff")
+                yield [line.removeprefix("\ufeff") for line in lines] if "\ufeff" in block else lines
 
 
 def is_compressed(path: Path) -> bool:

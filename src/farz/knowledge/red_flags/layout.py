@@ -1,13 +1,13 @@
 """How the words of some texts stand to each other: how far apart, and in which statement."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from farz.arrays import Array
 from farz.knowledge.matching import clause_numbers
 from farz.knowledge.reader import Reader
+from farz.lazy import cached_property
 from farz.text.ages import Age
 from farz.text.words import Words
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from farz.arrays import Array, offsets_of, ranges
+from farz.arrays import Array, offsets_of, ranges, sorted_distinct
 from farz.knowledge.red_flags.definitions import ROUTINE, Example, built_in
 from farz.knowledge.red_flags.signs import Signs
 from farz.knowledge.red_flags.windows import WINDOW, Windows, fit_windows
@@ -86,7 +86,7 @@ class Scored:
         """Some of those texts by the built-in flags: how typical of each its window is, where 0 is the mean."""
         starts, widths = self.windows.starts[chosen], (self.windows.ends - self.windows.starts)[chosen]
         features = self.features.at(ranges(starts, widths))
-        used = np.unique(features.indices)
+        used = sorted_distinct(features.indices)
         votes = features[:, used] @ self.likeness.profiles[used].astype(np.float32)
         return np.add.reduceat(votes, offsets_of(widths)[:-1])
 

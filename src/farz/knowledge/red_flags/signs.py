@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
-from farz.arrays import Array
+from farz.arrays import Array, sorted_distinct
 from farz.knowledge.red_flags.definitions import number_range, parts_of
 from farz.knowledge.red_flags.layout import TEXT_WIDTH, Layout
 from farz.knowledge.red_flags.vocabulary import Vocabulary
 from farz.knowledge.red_flags.wordings import Wordings
+from farz.lazy import cached_property
 from farz.text.words import Words
 
 _LONG_AGO = "long ago"
@@ -75,29 +75,23 @@ class Signs:
         return positions
 
     def is_past(self, positions: Array, is_an_event: bool) -> Array:
-        """Whether each word is told as long ago, as over, or as something that has not happened."""
-        is_past, is_in_a_story = self._pasts
-        return (is_past | is_in_a_story if is_an_event else is_past)[positions]
-
-    @cached_property
-    def _pasts(self) -> tuple[Array, Array]:
-        """For every word: whether it is past, and whether it would be if it told of an event.
+        """Whether each word is told as long ago, as over, or as something that has not happened.
 
         A time is mostly that of something else, as in "he has had diabetes for years and will not wake". So it counts
         only for the words just before it, or for a statement that it opens.
         """
         layout, (not_now, opening, story, now) = self.layout, self._times
-        positions = np.arange(len(self.words.ids))
 
         def shares(parts: Array, others: Array) -> Array:
-            return np.isin(parts, parts[others])
+            sorted_parts, own_parts = parts[others], parts[positions]
+            return np.searchsorted(sorted_parts, own_parts, "right") > np.searchsorted(sorted_parts, own_parts)
 
         is_past = layout.is_near(positions, not_now, 0, _TIME_REACH) & shares(layout.statements, not_now)
         is_past |= layout.is_near(positions, opening, _QUALIFIER_REACH, 0) & shares(layout.statements, opening)
-        is_in_a_story = layout.is_near(positions, story, FLAG_REACH, 0) & shares(layout.clauses, story)
-        is_in_a_story &= ~layout.is_near(positions, now, FLAG_REACH, FLAG_REACH)
-        is_not_now = ~shares(layout.statements, now)
-        return is_past & is_not_now, is_in_a_story & is_not_now
+        if is_an_event:
+            is_in_a_story = layout.is_near(positions, story, FLAG_REACH, 0) & shares(layout.clauses, story)
+            is_past |= is_in_a_story & ~layout.is_near(positions, now, FLAG_REACH, FLAG_REACH)
+        return is_past & ~shares(layout.statements, now)
 
     @cached_property
     def _times(self) -> tuple[Array, Array, Array, Array]:
@@ -125,4 +119,4 @@ class Signs:
 
 def _union(arrays: list[Array]) -> Array:
     filled = [array for array in arrays if len(array)]
-    return _NOWHERE if not filled else filled[0] if len(filled) == 1 else np.unique(np.concatenate(filled))
+    return _NOWHERE if not filled else filled[0] if len(filled) == 1 else sorted_distinct(np.concatenate(filled))

@@ -1,15 +1,15 @@
 """Match the wordings of signs and concepts, and drop the matches that are denied, harmless or misread."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from farz.arrays import Array
+from farz.arrays import Array, sorted_distinct
 from farz.knowledge.matching import MAX_WORDS, Matches
 from farz.knowledge.red_flags.layout import Layout
 from farz.knowledge.red_flags.vocabulary import Vocabulary
+from farz.lazy import cached_property
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Wordings:
     def positions_by_number(self) -> dict[int, Array]:
         """The positions of each concept, sign or wording that occurs, by its number."""
         matches = self.matches
-        keys = np.unique(matches.concepts[:, None].astype(np.int64) << 32 | matches.positions)
+        keys = sorted_distinct(matches.concepts[:, None].astype(np.int64) << 32 | matches.positions)
         numbers, starts = np.unique(keys >> 32, return_index=True)
         positions, bounds = keys & 0xFFFFFFFF, pairwise([*starts.tolist(), len(keys)])
         return {number: positions[start:end] for number, (start, end) in zip(numbers.tolist(), bounds, strict=True)}
@@ -45,12 +45,15 @@ class Wordings:
     def _with_whole_negations(self, matches: Matches) -> Matches:
         """A negation belongs to the word after it, so "no breath" is not in "no shortness of breath"."""
         is_a_negation, is_a_filler = self.layout.is_a_negation, np.r_[self.layout.is_a_filler, False]
+        is_kept = np.all(~is_a_negation[matches.positions], axis=1)
+        positions = matches.positions[~is_kept]
 
         def has_word_at(distance: int) -> Array:
-            return np.any((matches.positions + distance)[:, :, None] == matches.positions[:, None, :], axis=2)
+            return np.any((positions + distance)[:, :, None] == positions[:, None, :], axis=2)
 
-        is_followed = has_word_at(1) | (is_a_filler[matches.positions + 1] & has_word_at(2))
-        return matches.where((is_followed | ~is_a_negation[matches.positions]).all(axis=1))
+        is_followed = has_word_at(1) | (is_a_filler[positions + 1] & has_word_at(2))
+        is_kept[~is_kept] = (is_followed | ~is_a_negation[positions]).all(axis=1)
+        return matches.where(is_kept)
 
     @cached_property
     def is_denied(self) -> Array:
