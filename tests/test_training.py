@@ -1,20 +1,24 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 from conftest import ROOT, TEST, TOOTHACHE, TRAIN, labels_of, read_csv, write_csv
+from scipy import sparse
 from sklearn.metrics import accuracy_score, f1_score
 from sklearn.svm import LinearSVC
 from synthetic import consultations, saved
 
 import farz
+from farz.components import DenseVectors, SparseVectors
 from farz.components.heads.linear import LinearSettings
-from farz.components.heads.svm import fit_squared_hinge
+from farz.components.heads.svm import Solver
 from farz.data import folds
 from farz.data.loading import load_examples
 from farz.errors import DataError
+from farz.training.regression import weighted_sample
 
 
 def test_the_main_job(cli, tmp_path):
@@ -54,7 +58,8 @@ def svm_beside_scikit_learn(model, iterations):
     data = load_examples(TRAIN)
     vectors = model.ensemble.branches[0].representation.transform(data.texts)
     signs, rows = np.where(np.array(labels_of(data)) == "أسنان", 1, -1).astype(np.float32), vectors.active_matrix()
-    coefficients = fit_squared_hinge(vectors, signs[:, None], np.ones(len(signs), np.float32), 1.0, iterations)
+    solver = Solver.of(vectors, np.ones(len(signs), np.float32), 1.0, len(model.classes))
+    coefficients = solver.fit(signs[:, None], iterations)
     exact = LinearSVC(C=0.5, tol=1e-7).fit(rows, signs)
     ours = vectors.active_transposed_dot(coefficients)[:, 0], coefficients.sum()
     return [
@@ -68,10 +73,41 @@ def test_the_solver_converges_to_the_svm(model):
     assert weights == pytest.approx(exact, abs=2e-3)
 
 
+def test_a_large_fit_stops_early_and_near_the_least_objective():
+    rng = np.random.default_rng(0)
+    rows = sparse.random_array((6000, 3000), density=0.01, rng=rng, dtype=np.float32) / 3
+    signs = np.where(rng.integers(8, size=6000)[:, None] == np.arange(8), np.float32(1), np.float32(-1))
+    solver = Solver.of(SparseVectors(rows), np.ones(6000, np.float32), 1.0, n_classes=100)
+
+    def objective(coefficients):
+        weights, bias = rows.T @ coefficients, coefficients.sum(axis=0)
+        return (np.maximum(0, 1 - signs * (rows @ weights + bias)) ** 2).sum() + (weights**2).sum() + bias @ bias
+
+    assert np.array_equal(solver.fit(signs, 10), solver.fit(signs, 100))
+    assert objective(solver.fit(signs, 10)) < 1.01 * objective(replace(solver, tolerance=0).fit(signs, 100))
+
+
+@pytest.mark.parametrize("rows", [np.zeros((5, 3)), np.eye(2), np.arange(40.0)[:, None] / 40])
+def test_the_solver_takes_fewer_rows_or_features_than_it_has_directions(rows):
+    signs = np.where(np.arange(len(rows)) < len(rows) / 2, np.float32(-1), np.float32(1))
+    coefficients = Solver.of(DenseVectors(rows), np.ones(len(rows), np.float32), 1.0, 2).fit(signs[:, None], 16)
+    exact = LinearSVC(C=0.5, tol=1e-7).fit(rows, signs)
+    assert rows @ rows.T @ coefficients[:, 0] + coefficients.sum() == pytest.approx(
+        exact.decision_function(rows), abs=1e-2
+    )
+
+
+def test_a_blend_of_thousands_of_classes_is_fitted_on_a_bounded_sample():
+    y = np.repeat(np.arange(3000), 2)
+    rows, weights = weighted_sample(y, np.ones(3000), seed=0)
+    assert 500 <= len(set(rows)) == len(rows) == len(weights) <= 1000
+    assert y[rows].max() > 2900
+
+
 def test_the_default_iterations_reach_the_least_objective_and_a_few_do_not(model):
     (objective, _), (least, _) = svm_beside_scikit_learn(model, LinearSettings().iterations)
     assert objective == pytest.approx(least, rel=1e-4)
-    (too_soon, _), _ = svm_beside_scikit_learn(model, 2)
+    (too_soon, _), _ = svm_beside_scikit_learn(model, 1)
     assert too_soon > 1.01 * least
 
 

@@ -5,8 +5,10 @@ from scipy.special import log_softmax
 
 from farz.arrays import Array, balanced_sample
 
-_MAX_CELLS, _MIN_ROWS = 400_000, 2000
-"""A handful of coefficients are settled by this many scores, and by never fewer than this many rows."""
+_ENOUGH_CELLS, _ENOUGH_ROWS = 400_000, 2000
+"""A handful of coefficients are settled once there are this many scores and this many rows."""
+_MAX_CELLS, _MIN_ROWS = 2_000_000, 500
+"""Among thousands of classes, fewer rows must do."""
 _MAX_STEPS, _MAX_HALVINGS = 30, 20
 """Bounds on Newton's method and on its line search, so that a fit always ends."""
 _CONVERGED_GAIN = 1e-4
@@ -20,10 +22,13 @@ _MIN_LOG_PROBABILITY = -40
 def weighted_sample(y: Array, class_weights: Array, seed: int) -> tuple[Array, Array]:
     """Enough rows to fit on, and their weights. Large classes are thinned, and weighted up to match."""
     class_sizes = np.bincount(y, minlength=len(class_weights))
-    shuffled = np.argsort(np.random.default_rng(seed).random(len(y)), kind="stable")
-    n_wanted = max(_MIN_ROWS, _MAX_CELLS // len(class_sizes))
-    rows = np.sort(shuffled[balanced_sample(y[shuffled], n_wanted + 1)])
-    sampled_sizes = np.maximum(np.bincount(y[rows], minlength=len(class_sizes)), 1)
+    rng = np.random.default_rng(seed)
+    shuffled = np.argsort(rng.random(len(y)), kind="stable")
+    n_wanted = max(_ENOUGH_ROWS, _ENOUGH_CELLS // len(class_sizes))
+    sampled = shuffled[balanced_sample(y[shuffled], n_wanted + 1)]
+    sampled_sizes = np.maximum(np.bincount(y[sampled], minlength=len(class_sizes)), 1)
+    n_most = max(_MIN_ROWS, _MAX_CELLS // len(class_sizes))
+    rows = np.sort(rng.permutation(sampled)[:n_most])
     return rows, (class_weights * class_sizes / sampled_sizes)[y[rows]]
 
 

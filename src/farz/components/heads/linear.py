@@ -10,7 +10,7 @@ import numpy as np
 
 from farz.arrays import Array
 from farz.components.base import Head, HeadData, HeadSettings, Trait
-from farz.components.heads.svm import fit_squared_hinge
+from farz.components.heads.svm import Solver
 from farz.components.state import State
 from farz.components.vectors import Vectors
 from farz.data.labels import Label
@@ -18,8 +18,12 @@ from farz.settings import PositiveFloat, PositiveInt, Share
 
 _BLOCK_CELLS = 12_000_000
 """Classes are solved in blocks of at most this many scores, which bounds memory."""
-_MIN_BLOCK_CLASSES = 16
-"""Narrower blocks would spend their time walking the sparse rows again."""
+_MIN_BLOCK_CLASSES, _MAX_BLOCK_CLASSES = 16, 48
+"""Narrower blocks would spend their time walking the sparse rows again, and wider ones would not fit in the cache."""
+_LANES = 4
+"""A processor adds this many numbers at once. A block is filled up to a multiple, since a remainder is slow."""
+_LEAST_WEIGHT = np.finfo(np.float16).smallest_normal
+"""A smaller weight says nothing, and would be a subnormal number, which is very slow to convert."""
 _LOGISTIC_STEPS_PER_ITERATION = 5
 """Brings the default of `iterations` near to scikit-learn's own limit of 100 steps for L-BFGS."""
 
@@ -54,7 +58,7 @@ class LinearHead(Head):
         return cls(*solve(settings, data))
 
     def scores(self, vectors: Vectors) -> Array:
-        return vectors.active_dot(self.weights[vectors.active_features].astype(np.float32)) + self.bias
+        return vectors.active_dot(self.weights.take(vectors.active_features, axis=0).astype(np.float32)) + self.bias
 
     def state(self) -> State:
         return {"weights": self.weights, "bias": self.bias}
@@ -75,12 +79,17 @@ def _fit_svms(settings: LinearSettings, data: HeadData) -> tuple[Array, Array]:
     """One class against the rest. The weights are kept in half precision, since they are most of a model's size."""
     vectors, n_classes, row_weights = data.vectors, data.n_classes, _row_weights(settings, data)
     weights, bias = np.zeros((vectors.n_features, n_classes), np.float16), np.zeros(n_classes, np.float32)
-    n_cells = n_classes * max(len(vectors), vectors.n_features)
-    n_blocks = min(math.ceil(n_cells / _BLOCK_CELLS), math.ceil(n_classes / _MIN_BLOCK_CLASSES))
-    for block in np.array_split(np.arange(n_classes), n_blocks):
-        signs = np.where(data.y[:, None] == block, np.float32(1), np.float32(-1))
-        coefficients = fit_squared_hinge(vectors, signs, row_weights, settings.penalty, settings.iterations)
-        weights[vectors.active_features, block[0] : block[-1] + 1] = vectors.active_transposed_dot(coefficients)
+    solver = Solver.of(vectors, row_weights, settings.penalty, n_classes)
+    n_fitting = _BLOCK_CELLS // max(len(vectors), vectors.n_features)
+    n_blocks = math.ceil(n_classes / np.clip(n_fitting, _MIN_BLOCK_CLASSES, _MAX_BLOCK_CLASSES))
+    width = math.ceil(n_classes / n_blocks / _LANES) * _LANES
+    for start in range(0, n_classes, width):
+        block = slice(start, end := min(start + width, n_classes))
+        repeated = np.resize(np.arange(start, end), math.ceil((end - start) / _LANES) * _LANES)
+        signs = np.where(data.y[:, None] == repeated, np.float32(1), np.float32(-1))
+        coefficients = solver.fit(signs, settings.iterations)[:, : end - start]
+        exact = vectors.active_transposed_dot(coefficients)
+        weights[vectors.active_features, block] = exact * (np.abs(exact) >= _LEAST_WEIGHT)
         bias[block] = coefficients.sum(axis=0)
     return weights, bias
 
