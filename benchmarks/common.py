@@ -7,8 +7,10 @@ import time
 from argparse import ArgumentParser
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from statistics import mean, stdev
 
 SETS = ("triage", "exams", "banking-tail", "banking", "urdu")
+SEEDS = (42, 43, 44)
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
@@ -25,6 +27,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         cells = ("-" if cell is None else f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
         print(f"| {' | '.join(cells)} |", flush=True)
     print()
+
+
+def mean_and_spread(scores: Sequence[float]) -> str:
+    """The spread is the sample standard deviation."""
+    return f"{mean(scores):.3f} ± {stdev(scores):.3f}"
 
 
 def farz(*arguments: object) -> list[object]:

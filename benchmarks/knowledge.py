@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from arabizi import Speller
+from common import SEEDS, measured, parser, table
 from common import farz as farz_command
-from common import measured, parser, table
 
 import farz
 from farz.data.examples import Examples
@@ -26,7 +26,6 @@ PARTS = {
     "+ `specialty-names`": NO_READING,
     "+ denials, ages and Arabizi: `fast`": {},
 }
-SEEDS = (42, 43, 44)
 FIRST_ROWS, ROWS_A_ROUND, ROUNDS, DRAWS = 50, 50, 5, 10
 
 

@@ -1,17 +1,21 @@
 """The systems that farz is measured against, each usable as a process of its own.
 
-python peers.py train PEER DATA.csv MODEL [EPOCHS] | predict PEER MODEL DATA.csv OUT.csv | serve PEER MODEL PORT
+python peers.py train PEER DATA.csv MODEL | predict PEER MODEL DATA.csv OUT.csv | serve PEER MODEL PORT
 """
 
 import csv
 import pickle
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
-from farz.text.normaliser import normalise
+from farz.text.normaliser import VERSIONS
 
 PEERS = ("plain-svm", "fasttext", "tuned-svm")
+normalise = VERSIONS[1].normalise
+"""The quickest of farz's normalisers, so that a peer is not slowed by masking that it has no need of."""
+FASTTEXT_SETTINGS = {"lr": 1.0, "minn": 3, "maxn": 5, "dim": 50, "bucket": 500_000}
 
 
 def columns(path: str | Path) -> tuple[list[str], list[str]]:
@@ -20,39 +24,50 @@ def columns(path: str | Path) -> tuple[list[str], list[str]]:
     return [row["text"] for row in rows], [row["category"] for row in rows]
 
 
-def train(peer: str, data: str | Path, model: str | Path, epochs: int | str = 50) -> None:
+def fasttext_file(path: Path, texts: Iterable[str], labels: Iterable[str]) -> str:
+    lines = (f"__label__{label.encode().hex()} {normalise(text)}\n" for text, label in zip(texts, labels, strict=True))
+    path.write_text("".join(lines), "utf-8")
+    return str(path)
+
+
+def train(
+    peer: str, data: str | Path, model: str | Path, seed: int = 42, settings: Mapping[str, Any] = FASTTEXT_SETTINGS
+) -> None:
+    """The `settings` are fastText's. It runs on one thread, since only then does the seed decide its result."""
     texts, labels = columns(data)
     if peer == "fasttext":
         import fasttext
 
-        lines = (
-            f"__label__{label.encode().hex()} {normalise(text)}\n" for text, label in zip(texts, labels, strict=True)
-        )
-        Path(f"{model}.txt").write_text("".join(lines), "utf-8")
-        options = {"lr": 1.0, "minn": 3, "maxn": 5, "dim": 50, "bucket": 500_000, "epoch": int(epochs)}
-        fasttext.train_supervised(f"{model}.txt", thread=2, verbose=0, **options).save_model(str(model))
+        lines = fasttext_file(Path(f"{model}.txt"), texts, labels)
+        fasttext.train_supervised(lines, thread=1, seed=seed, verbose=0, **settings).save_model(str(model))
         return
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.pipeline import make_pipeline, make_union
     from sklearn.svm import LinearSVC
 
     if peer == "plain-svm":
-        pipeline = make_pipeline(TfidfVectorizer(), LinearSVC())
+        pipeline = make_pipeline(TfidfVectorizer(), LinearSVC(random_state=seed))
     else:
         words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, token_pattern=r"\S+")
         letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), min_df=2, sublinear_tf=True)
-        pipeline = make_pipeline(make_union(words, letters), LinearSVC(C=0.5, class_weight="balanced"))
+        pipeline = make_pipeline(
+            make_union(words, letters), LinearSVC(C=0.5, class_weight="balanced", random_state=seed)
+        )
         texts = list(map(normalise, texts))
     Path(model).write_bytes(pickle.dumps(pipeline.fit(texts, labels)))
 
 
+def on_one_line(text: str) -> str:
+    return text.replace("\n", " ")
+
+
 def load(peer: str, model: str | Path) -> Callable[[list[str]], list[str]]:
-    if peer == "fasttext":
+    if peer in ("fasttext", "raw-fasttext"):
         import fasttext
 
-        fitted = fasttext.load_model(str(model))
+        fitted, prepare = fasttext.load_model(str(model)), normalise if peer == "fasttext" else on_one_line
         return lambda texts: [
-            bytes.fromhex(found[0][9:]).decode() for found in fitted.predict(list(map(normalise, texts)))[0]
+            bytes.fromhex(found[0][9:]).decode() for found in fitted.predict(list(map(prepare, texts)))[0]
         ]
     pipeline = pickle.loads(Path(model).read_bytes())
     return lambda texts: pipeline.predict(texts if peer == "plain-svm" else list(map(normalise, texts))).tolist()
