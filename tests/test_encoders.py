@@ -273,6 +273,10 @@ def test_int8_is_checked_on_labelled_rows(cli, train, tmp_path):
     cli("export", tmp_path / "m", "--out", tmp_path / "onnx", "--int8", fails="--check")
     rows = saved(tmp_path / "a.csv", SIZES, 1, 0.9)
     assert "Macro-F1" in cli("export", tmp_path / "m", "--out", tmp_path / "onnx", "--int8", "--check", rows).out
+    model, texts = farz.load(tmp_path / "onnx"), TEST["text"][:6]
+    assert model.predict(texts, probabilities=True) == [
+        model.predict([text], [row], True)[0] for row, text in enumerate(texts)
+    ]
 
 
 def test_dropout_passes_repeat_but_cannot_be_exported(train):
