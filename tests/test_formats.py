@@ -102,7 +102,8 @@ def test_a_model_from_a_later_normaliser_is_refused(tmp_path, monkeypatch):
         farz.load(tmp_path)
 
 
-def test_the_first_normaliser_never_changes():
+@pytest.mark.parametrize(("version", "expected"), [(1, "b4df296121e912eb"), (2, "49e7fc519ccfe4d2")])
+def test_a_released_normaliser_never_changes(version, expected):
     """If this fails, add a version in farz/text/normaliser.py, and put this one back as it was."""
     letters = [*range(0x20, 0x250), *range(0x600, 0x700), *range(0x2000, 0x2070), *range(0xFE70, 0xFF00)]
     separators = ["", " ", "-", ".", "/", "_", "،", "ـ", "\u202f", " - ", "()"]
@@ -116,10 +117,10 @@ def test_the_first_normaliser_never_changes():
         "السكر 110 140 180 في 2024-03-12 عمري25سنة سكرtype2 &nbsp; <br> _x000D_ 3andi waga3",
         "a.b@example.com some.name @ example.com https://example.com/a www.example.org example.sa",
     ]
-    first = normaliser.VERSIONS[1]
-    digest = hashlib.sha256(json.dumps([(first.normalise(text), first.clean(text)) for text in texts]).encode())
-    digest.update(Texts(texts, texts[::-1], normaliser=first).keys.astype("<u8").tobytes())
-    assert digest.hexdigest()[:16] == "b4df296121e912eb"
+    released = normaliser.VERSIONS[version]
+    digest = hashlib.sha256(json.dumps([(released.normalise(text), released.clean(text)) for text in texts]).encode())
+    digest.update(Texts(texts, texts[::-1], normaliser=released).keys.astype("<u8").tobytes())
+    assert digest.hexdigest()[:16] == expected
 
 
 def test_every_stored_record_has_a_name_for_each_attribute():

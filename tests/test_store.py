@@ -1,4 +1,7 @@
-"""Opening, migrating and losing the store."""
+"""Opening, migrating and losing the store.
+
+`python tests/test_store.py` saves a store of the current schema, once. A released one is never written again.
+"""
 
 import asyncio
 import json
@@ -14,17 +17,19 @@ import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from conftest import ROOT, TOOTHACHE
+from conftest import ROOT, TOOTHACHE, TRAIN
 from serving import BLEACH, STRANGE, Client, eventually, serving
 
-from farz.desk import database, identity, intake, tables
-from farz.desk.opening import open_store
+import farz
+from farz.desk import database, identity, intake, people, tables
+from farz.desk.opening import SCHEMA, open_store
 from farz.errors import FarzError
 from farz.server import service
 from farz.server.routes import operating
 
 SAVED = ROOT / "tests/formats/review"
-"""1.db was written by farz 0.1.0 from model-written texts, and 1.json is what that version's API said of it."""
+"""Each store has model-written texts. The farz of its schema wrote it, and its JSON is what that farz's API said."""
+READINGS = ["/v1/review?limit=100", "/v1/review?status=decided", "/v1/review/decisions", "/v1/review/events"]
 
 
 @pytest.fixture
@@ -70,6 +75,45 @@ def test_schema_1_opens_whole(model, old_file):
         assert [intake.screen_old_questions(store, model) for _ in range(2)] == [1, 0]
         assert client.claim()["text"] == BLEACH
     assert sqlite3.connect(old_file).execute("PRAGMA user_version").fetchone() == (2,)  # so 0.1.0 refuses it
+
+
+def holds(new, old):
+    """Whether a reply still says all that it said. It may have gained fields, and a question waits on."""
+    if isinstance(old, dict):
+        kept = old.keys() if old.get("decision") else old.keys() - {"waited_seconds"}
+        return all(key in new and holds(new[key], old[key]) for key in kept)
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+def test_a_new_store_has_the_schema_of_the_saved_one(tmp_path):
+    """If this fails, put the released migration back as it was. Write a new one, and save a store of its schema."""
+
+    def definitions(path):
+        with closing(sqlite3.connect(path)) as file:
+            return {
+                (name, "".join((sql or "").split()))
+                for name, sql in file.execute("SELECT name, sql FROM sqlite_master")
+            }
+
+    open_store(tmp_path / "new.db").close()
+    assert definitions(tmp_path / "new.db") == definitions(shutil.copy(SAVED / f"{SCHEMA}.db", tmp_path / "saved.db"))
+
+
+def test_schema_2_opens_whole(model, tmp_path):
+    before = json.loads((SAVED / "2.json").read_text("utf-8"))
+    with closing(open_store(shutil.copy(SAVED / "2.db", tmp_path / "saved.db"))) as store:
+        assert differences_from_the_tables(store) == []
+        admin, reviewer = (Client(model, store).with_token(before["tokens"][role]) for role in ("admin", "reviewer"))
+        for path, reply in before["replies"].items():
+            assert holds(admin.get(path).json(), reply), path
+        assert admin.get("/v1/review/export").content.decode("utf-8-sig") == before["export"]
+        assert admin.with_token(before["tokens"]["removed"]).get("/v1/review").status_code == 401
+        assert admin.send(STRANGE, ids=["q-1"]) == [1]
+        assert admin.send("جديد تماما") == [7]  # 6 had been erased
+        assert reviewer.claim()["text"] == BLEACH
+        assert admin.delete("/v1/review?patient=p-1").json()["deleted"] == 2
 
 
 def test_a_failed_migration_leaves_schema_1_as_it_was(old_file, monkeypatch):
@@ -204,3 +248,38 @@ def test_a_store_that_does_not_answer_fails_the_health_check_and_no_request_hang
         return [reply.status_code for reply in replies]
 
     assert asyncio.run(ask()) == [503, 503]
+
+
+def save_current_schema():
+    """It has users, and questions that wait, were decided, changed, withdrawn and erased."""
+    path = SAVED / f"{SCHEMA}.db"
+    path.touch(exist_ok=False)
+    with closing(open_store(path)) as store:
+        roles = {"admin": "admin", "reviewer": "reviewer", "removed": "reviewer"}
+        tokens = {name: people.add_user(store, name, role, "tests") for name, role in roles.items()}
+        people.remove_user(store, "removed", "tests")
+        client = Client(farz.train(TRAIN), store)
+        admin, reviewer = client.with_token(tokens["admin"]), client.with_token(tokens["reviewer"])
+        admin.send(STRANGE, "نص غريب اتصلوا بي 01012345678", ids=["q-1", 700000], patients=["p-1", "p-1"])
+        admin.send(BLEACH, ids=["q-3"], context=[{"age": 3}])
+        admin.send("سؤال عن السيارات", "سؤال عن الطقس", "سؤال سيمحى", TOOTHACHE)
+        replies = [
+            reviewer.decide(1, "قلب"),
+            admin.decide(1, "بيطري", new_class=True),
+            reviewer.decide(2, "عيون"),
+            reviewer.decide(4, "قلب"),
+            reviewer.post("/v1/review/questions/4/withdraw"),
+            admin.delete("/v1/review/questions/6"),
+        ]
+        assert [reply.status_code for reply in replies] == [200] * len(replies), [reply.text for reply in replies]
+        client.service.tally.save()
+        export = admin.get("/v1/review/export").content.decode("utf-8-sig")
+        replies = {path: admin.get(path).raise_for_status().json() for path in READINGS}
+    with closing(sqlite3.connect(path)) as file:
+        file.executescript("PRAGMA journal_mode = DELETE; PRAGMA page_size = 1024; VACUUM")
+    record = {"tokens": tokens, "export": export, "replies": replies}
+    path.with_suffix(".json").write_text(json.dumps(record, ensure_ascii=False, indent=1) + "\n", "utf-8")
+
+
+if __name__ == "__main__":
+    save_current_schema()
