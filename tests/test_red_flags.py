@@ -229,7 +229,7 @@ def test_a_damaged_cache_is_not_used(model, cache_folder, monkeypatch):
     monkeypatch.setattr(prepared, "_prepare", lambda: rebuilt.append(True) or ready)
     for damaged in (whole[:1000], whole[:-5000] + bytes(5000)):
         path.write_bytes(damaged)
-        prepared.prepared.__wrapped__()
+        prepared._loaded_or_prepared.__wrapped__()
     assert len(rebuilt) == 2 and path.read_bytes() == whole
 
 

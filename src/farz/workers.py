@@ -40,6 +40,10 @@ def _in_order(submit: Callable[[Any], Any], items: Iterable[Any], ahead: int) ->
 class Workers:
     """Runs tasks in this process. `Cluster` runs them elsewhere."""
 
+    def __init__(self, spare_threads: int = 0) -> None:
+        """A thread more than there are cores keeps them busy where tasks often wait for the interpreter's lock."""
+        self.spare_threads = spare_threads
+
     def map(self, task: Callable[[Any, Any], T], shared: Any, items: Iterable[Any], heavy: bool = False) -> Iterator[T]:
         """task(shared, item) for each item. A `heavy` task runs an encoder and uses the whole machine by itself."""
         if heavy:
@@ -49,7 +53,7 @@ class Workers:
 
         from threadpoolctl import threadpool_limits
 
-        threads = min(cores(), _MAX_THREADS)
+        threads = min(cores() + self.spare_threads, _MAX_THREADS)
         with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
             yield from _in_order(lambda item: pool.submit(task, shared, item), items, threads)
 
@@ -108,9 +112,9 @@ class _Parcel:
 
 
 @contextmanager
-def connect(address: str | None) -> Iterator[Workers]:
+def connect(address: str | None, spare_threads: int = 0) -> Iterator[Workers]:
     if address is None:
-        yield Workers()
+        yield Workers(spare_threads)
         return
     require("cluster", "distributed")
     import warnings

@@ -67,7 +67,7 @@ def _predict_file(args: Namespace) -> None:
     model = options.model_with_policy(args)
     columns = model.input_columns(options.columns(args))
     table = open_table(args.data, columns)
-    with connect(args.cluster) as workers, options.asking(args, model) as model:
+    with connect(args.cluster, spare_threads=1) as workers, options.asking(args, model) as model:
         counts = classify_table(
             model,
             table,

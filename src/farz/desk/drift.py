@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from farz.arrays import Array
+from farz.arrays import Array, padded_to
 from farz.data.labels import Label
 from farz.desk.volume import Cell
 from farz.metrics.intervals import share_interval
@@ -104,5 +104,5 @@ def _expected_mix(model: Model) -> tuple[Array | None, int]:
     if len(held_out.predicted):
         weights = np.bincount(held_out.predicted, held_out.weights, n_classes)
     else:
-        weights = np.pad(calibration.expected_shares, (0, n_classes - len(calibration.expected_shares)))
+        weights = padded_to(calibration.expected_shares, n_classes)
     return weights / weights.sum(), len(held_out.confidence)

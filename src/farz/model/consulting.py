@@ -63,7 +63,7 @@ def consulted(model: "Model", adviser: Adviser, texts: Texts, decisions: Decisio
     for place, view in enumerate(model.views):
         trusted = rows[is_covered & (decisions.view[rows] == place)]
         if len(trusted) and (trust := model.trust.views.get(without_context(view))):
-            may_decide = traffic.is_usual_with(view, decisions.opinion[trusted], trust.opinion_counts)
+            may_decide = traffic.take_in_opinions(view, decisions.opinion[trusted], trust.opinion_counts)
             decisions.put(trusted, _weighed(model, view, trust, decisions.take(trusted), may_decide))
     return decisions
 

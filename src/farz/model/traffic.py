@@ -114,8 +114,9 @@ class Traffic:
         deciding = [(at, name) for at, name in enumerate(views) if has_help or np.isfinite(thresholds[name]).any()]
         return cls({at: _ViewTraffic(views[name].calibration, thresholds[name], precision) for at, name in deciding})
 
-    def is_usual_with(self, view: str, opinions: Array, measured_counts: Array) -> bool:
-        """Where farz can hardly tell the classes apart, only the opinions show that their mix has changed."""
+    def take_in_opinions(self, view: str, opinions: Array, measured_counts: Array) -> bool:
+        """Whether the traffic is still usual with them. Where farz can hardly tell the classes apart, only the
+        opinions show that their mix has changed."""
         recent = self.opinions.setdefault(view, deque(maxlen=RECENT_ROWS))
         recent.extend(opinions.tolist())
         counts = np.bincount(opinions if len(opinions) > RECENT_ROWS else recent.copy(), minlength=len(measured_counts))

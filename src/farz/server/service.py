@@ -64,6 +64,10 @@ class Outcome:
     """The one row behind the prediction, where a language model may yet be asked."""
 
 
+def arrivals_by_row(outcomes: Sequence[Outcome]) -> dict[int, Arrival]:
+    return {row: outcome.arrival for row, outcome in enumerate(outcomes) if outcome.arrival}
+
+
 def _texts_of(questions: Sequence[Question]) -> Texts:
     texts = Texts.parse(question.text for question in questions)
     return texts.with_context(context_of([question.context for question in questions]))
@@ -169,7 +173,7 @@ class Service:
 
     async def queue(self, outcomes: Sequence[Outcome]) -> list[Receipt | None]:
         """A receipt for each question that a person has or had. It returns only once they are all on the disk."""
-        arrivals = {row: outcome.arrival for row, outcome in enumerate(outcomes) if outcome.arrival}
+        arrivals = arrivals_by_row(outcomes)
         is_needed = any(outcomes[row].prediction.review for row in arrivals)
         store = self._writer if any(arrival.columns for arrival in arrivals.values()) else self._reader
         if not (store and arrivals) or (self.access.is_store_failing and not is_needed):

@@ -58,7 +58,7 @@ def mask(text: str, keep_length: bool = False) -> str:
     text = unescaped(text, keep_length)  # or else "050&nbsp;123&nbsp;4567" would pass
     if "@" in text:
         text = _hide(_SPACED_EMAIL, "[email]", _hide(_EMAIL, "[email]", text, keep_length), keep_length)
-    if _LINK_HINT.search(text):
+    if ("." in text or "://" in text) and _LINK_HINT.search(text):
         text = _hide(_LINK, "[link]", text, keep_length)
     pieces, position = [], 0
     for start, end in phone_spans(text):

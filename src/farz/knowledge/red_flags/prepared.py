@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -23,6 +24,7 @@ from farz.knowledge.red_flags.vocabulary import Vocabulary
 from farz.text.normaliser import latest
 
 log = logging.getLogger(__name__)
+_PREPARING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,14 @@ def tables_version() -> str:
     return source_hash("knowledge", "text")
 
 
-@cache
 def prepared() -> Prepared:
+    """The threads that classify one file wait for the first of them to do this."""
+    with _PREPARING:
+        return _loaded_or_prepared()
+
+
+@cache
+def _loaded_or_prepared() -> Prepared:
     path = cache_path(f"red-flags-{tables_version()}.safetensors")
     with suppress(OSError, SafetensorError, KeyError, ValueError):
         return _load(path)

@@ -23,7 +23,7 @@ from farz.server import limits, upload_reading
 from farz.server.routes.downloads import FILE, download
 from farz.server.schemas import Short
 from farz.server.served import Served
-from farz.server.service import Service
+from farz.server.service import Service, arrivals_by_row
 
 _BODY = {
     "requestBody": {
@@ -109,7 +109,7 @@ def _classify(
         rows = zip(examples.ids, examples.has_own_id.tolist(), examples.groups, strict=True)
         origins = [Origin(name, id if is_own else None, patient) for id, is_own, patient in rows]
         outcomes = service.outcomes(served, examples.texts, predictions, origins)
-        arrivals = {row: outcome.arrival for row, outcome in enumerate(outcomes) if outcome.arrival}
+        arrivals = arrivals_by_row(outcomes)
         stored = intake.put(service.database, list(arrivals.values())) if service.database else []
         receipts = {row: receipt for row, receipt in zip(arrivals, stored, strict=True) if receipt}
         service.count(served, predictions)
