@@ -4,6 +4,7 @@ import random
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,7 +21,7 @@ Classifier = Callable[[list[str]], list[str]]
 Labelled = tuple[list[str], list[str]]
 AUTOTUNE_SECONDS = 300
 """fastText's own default."""
-AUTOTUNED = ("lr", "dim", "epoch", "wordNgrams", "minn", "maxn", "bucket", "loss")
+AUTOTUNED = ("lr", "dim", "epoch", "wordNgrams", "minn", "maxn", "bucket")
 
 
 def macro_f1(classify: Classifier, texts: list[str], labels: list[str]) -> float:
@@ -28,25 +29,32 @@ def macro_f1(classify: Classifier, texts: list[str], labels: list[str]) -> float
 
 
 def autotuned(train: Path, scratch: Path) -> dict[str, Any]:
-    """fastText's settings, chosen on a fifth of the training rows. Its search is short of time on a large set, so
-    settings that are known to suit Arabic compete with what it finds. The dimension is fixed, to bound its memory."""
+    """fastText's settings, chosen on a fifth of the training rows.
+
+    Its own search goes by accuracy, and is short of time on a large set. So settings that are known to suit Arabic
+    compete with what it finds, by macro-F1. The dimension is fixed, to bound its memory.
+    """
     import fasttext
 
     rows = list(zip(*peers.columns(train), strict=True))
     random.Random(0).shuffle(rows)
-    validation, rest = (
-        peers.fasttext_file(scratch / name, *zip(*part, strict=True))
-        for name, part in (("validation.txt", rows[: len(rows) // 5]), ("rest.txt", rows[len(rows) // 5 :]))
+    validation, rest = (list(zip(*part, strict=True)) for part in (rows[: len(rows) // 5], rows[len(rows) // 5 :]))
+    fit = partial(
+        fasttext.train_supervised,
+        peers.fasttext_file(scratch / "rest.txt", *rest),
+        thread=peers.FASTTEXT_THREADS,
+        verbose=0,
     )
-    search = {"autotuneValidationFile": validation, "autotuneDuration": AUTOTUNE_SECONDS}
-    found = fasttext.train_supervised(rest, thread=1, verbose=0, dim=100, **search)
-    found_settings = {name: getattr(found, name) for name in AUTOTUNED}
-    found_settings["loss"] = found.loss.name
+    validation_file = peers.fasttext_file(scratch / "validation.txt", *validation)
+    found = fit(dim=100, autotuneValidationFile=validation_file, autotuneDuration=AUTOTUNE_SECONDS)
+    found_settings = {name: getattr(found, name) for name in AUTOTUNED} | {"loss": found.loss.name}
     known_settings = peers.FASTTEXT_SETTINGS | {"epoch": 50}
-    known = fasttext.train_supervised(rest, thread=1, verbose=0, **known_settings)
-    found_accuracy, known_accuracy = found.test(validation)[1], known.test(validation)[1]
-    print(f"{train}: {found_accuracy:.3f} with {found_settings}, {known_accuracy:.3f} without", file=sys.stderr)
-    return found_settings if found_accuracy >= known_accuracy else known_settings
+    found_score, known_score = (
+        macro_f1(peers.fasttext_classifier(model, peers.normalise), *validation)
+        for model in (found, fit(**known_settings))
+    )
+    print(f"{train}: {found_score:.3f} with {found_settings}, {known_score:.3f} without", file=sys.stderr)
+    return found_settings if found_score >= known_score else known_settings
 
 
 def classifiers(system: str, train: Path, scratch: Path) -> Iterator[Classifier]:

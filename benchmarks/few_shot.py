@@ -38,7 +38,7 @@ def first_rows(source: Path, path: Path) -> Path:
 
 
 def setfit(train: Path, seed: int, scratch: Path) -> Classifier:
-    """Its defaults, but for frozen word embeddings, whose updates would take most of the time on a CPU."""
+    """Its defaults, but for the number of pairs. The word embeddings are frozen, since updating them is very slow."""
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 

@@ -3,11 +3,12 @@
 import compileall
 import csv
 import json
+import os
 import random
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import NamedTuple
 
 from common import MINILM, farz, measured, parser, peer, table
@@ -104,7 +105,8 @@ def beside_the_peers(data: Path, at: Path) -> Iterator[Row]:
     yield from side_by_side("predict `urdu`", commands)
 
     train, file = data / "triage/train.csv", write(at / "triage.csv", all_rows(data / "triage") * 10)
-    measured(training(train, model))  # this also prepares the red flags
+    os.environ["XDG_CACHE_HOME"] = mkdtemp(dir=at)
+    yield from side_by_side("train `triage`, with an empty cache", {"farz": training(train, model)}, rounds=1)
     yield from side_by_side(
         "train `triage`", {"farz": training(train, model), "tuned SVM": peer("train", "tuned-svm", train, svm)}
     )

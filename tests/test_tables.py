@@ -1,14 +1,18 @@
 import csv
 import gzip
 import json
+from unittest.mock import patch
 
 import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
 from conftest import TEST, TOOTHACHE, TRAIN, labels_of, read_csv, workbook, write_csv
+from hypothesis import given
+from hypothesis import strategies as st
 
 from farz.data.columns import Columns
+from farz.data.formats.text_file import TextFile
 from farz.data.loading import load_examples
 from farz.data.roles import Use
 from farz.errors import DataError
@@ -211,3 +215,12 @@ def test_abjadmed_files_need_no_options(cli, tmp_path):
     # No training row has this word: it comes from the class's Arabic name.
     found = cli("predict", model, "--text", "مطاعيم و لقاحات", "--json").json
     assert (found["label"], found["name"]) == (78, "Vaccines and immunizations")
+
+
+@given(st.text(st.sampled_from("ا,\r\n\x0b\u2028\ufeff"), max_size=30), st.integers(1, 5))
+def test_lines_are_the_same_wherever_a_block_ends(tmp_path_factory, text, block):
+    (path := tmp_path_factory.getbasetemp() / "lines.csv").write_bytes(text.encode())
+    with patch("farz.data.formats.text_file._BLOCK_CHARACTERS", block):
+        lines = list(TextFile.of(path, "utf-8").lines())
+    with path.open(encoding="utf-8", newline="") as file:
+        assert lines == [line.removeprefix("\ufeff") for line in file]

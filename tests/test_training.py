@@ -53,12 +53,28 @@ def test_a_blend_that_looks_across_classes_does_not_depend_on_its_batch():
     ]
 
 
+@pytest.mark.parametrize("size", [1, 2, 7])
+def test_not_even_the_last_bit_of_a_probability_depends_on_the_batch(model, size):
+    texts = load_examples(TEST).texts
+    parts = [model.decide_texts(texts.take(np.arange(len(texts))[at : at + size])) for at in range(0, len(texts), size)]
+    assert np.array_equal(np.vstack([part.probabilities for part in parts]), model.decide_texts(texts).probabilities)
+
+
+def test_a_sparse_product_equals_the_dense_one(model):
+    vectors = model.ensemble.branches[0].representation.transform(load_examples(TEST).texts)
+    weights = sparse.random_array((len(vectors.features), 50), density=0.01, format="csr", dtype=np.float32, rng=0)
+    assert np.array_equal(vectors.active_sparse_dot(weights), vectors.active_dot(weights.toarray()))
+
+
+TOLERANCE = LinearSettings().tolerance
+
+
 def svm_beside_scikit_learn(model, iterations):
     """The objective and the weights of each solver, for one class of the sample against the rest."""
     data = load_examples(TRAIN)
     vectors = model.ensemble.branches[0].representation.transform(data.texts)
     signs, rows = np.where(np.array(labels_of(data)) == "أسنان", 1, -1).astype(np.float32), vectors.active_matrix()
-    solver = Solver.of(vectors, np.ones(len(signs), np.float32), 1.0, len(model.classes))
+    solver = Solver.of(vectors, np.ones(len(signs), np.float32), 1.0, TOLERANCE, len(model.classes))
     coefficients = solver.fit(signs[:, None], iterations)
     exact = LinearSVC(C=0.5, tol=1e-7).fit(rows, signs)
     ours = vectors.active_transposed_dot(coefficients)[:, 0], coefficients.sum()
@@ -73,24 +89,32 @@ def test_the_solver_converges_to_the_svm(model):
     assert weights == pytest.approx(exact, abs=2e-3)
 
 
-def test_a_large_fit_stops_early_and_near_the_least_objective():
+def test_a_large_penalty_leaves_the_linear_member_its_weights():
+    model = farz.train(TRAIN, settings={"linear.penalty": 1e5, "knowledge.use": "never"})
+    assert model.ensemble.branches[0].heads["linear"].weights.astype(bool).mean() > 0.5
+
+
+@pytest.mark.parametrize("share", [1 / 8, 1 / 500])
+def test_a_large_fit_stops_early_and_near_the_least_objective(share):
     rng = np.random.default_rng(0)
     rows = sparse.random_array((6000, 3000), density=0.01, rng=rng, dtype=np.float32) / 3
-    signs = np.where(rng.integers(8, size=6000)[:, None] == np.arange(8), np.float32(1), np.float32(-1))
-    solver = Solver.of(SparseVectors(rows), np.ones(6000, np.float32), 1.0, n_classes=100)
+    signs = np.where(rng.random((6000, 8)) < share, np.float32(1), np.float32(-1))
+    solver = Solver.of(SparseVectors(rows), np.ones(6000, np.float32), 1.0, TOLERANCE, n_classes=100)
 
     def objective(coefficients):
         weights, bias = rows.T @ coefficients, coefficients.sum(axis=0)
         return (np.maximum(0, 1 - signs * (rows @ weights + bias)) ** 2).sum() + (weights**2).sum() + bias @ bias
 
-    assert np.array_equal(solver.fit(signs, 10), solver.fit(signs, 100))
-    assert objective(solver.fit(signs, 10)) < 1.01 * objective(replace(solver, tolerance=0).fit(signs, 100))
+    assert np.array_equal(solver.fit(signs, 15), solver.fit(signs, 100))
+    assert objective(solver.fit(signs, 15)) < 1.01 * objective(replace(solver, tolerance=0).fit(signs, 100))
 
 
 @pytest.mark.parametrize("rows", [np.zeros((5, 3)), np.eye(2), np.arange(40.0)[:, None] / 40])
 def test_the_solver_takes_fewer_rows_or_features_than_it_has_directions(rows):
     signs = np.where(np.arange(len(rows)) < len(rows) / 2, np.float32(-1), np.float32(1))
-    coefficients = Solver.of(DenseVectors(rows), np.ones(len(rows), np.float32), 1.0, 2).fit(signs[:, None], 16)
+    coefficients = Solver.of(DenseVectors(rows), np.ones(len(rows), np.float32), 1.0, TOLERANCE, 2).fit(
+        signs[:, None], 16
+    )
     exact = LinearSVC(C=0.5, tol=1e-7).fit(rows, signs)
     assert rows @ rows.T @ coefficients[:, 0] + coefficients.sum() == pytest.approx(
         exact.decision_function(rows), abs=1e-2
@@ -98,10 +122,11 @@ def test_the_solver_takes_fewer_rows_or_features_than_it_has_directions(rows):
 
 
 def test_a_blend_of_thousands_of_classes_is_fitted_on_a_bounded_sample():
-    y = np.repeat(np.arange(3000), 2)
-    rows, weights = weighted_sample(y, np.ones(3000), seed=0)
-    assert 500 <= len(set(rows)) == len(rows) == len(weights) <= 1000
-    assert y[rows].max() > 2900
+    y = np.repeat(np.arange(3000), [6000] + [2] * 2999)
+    for seed in range(5):
+        rows, weights = weighted_sample(y, np.ones(3000), seed)
+        assert 500 <= len(set(rows)) == len(rows) <= 1000
+        assert np.average(y[rows] == 0, weights=weights) == pytest.approx(0.5, abs=0.08)
 
 
 def test_the_default_iterations_reach_the_least_objective_and_a_few_do_not(model):

@@ -50,7 +50,7 @@ class Vectors(ABC):
 
     @property
     def active_features(self) -> Array:
-        """The features that the `active_` methods work on, in the order of their columns."""
+        """The features that the `active_` methods work on, in the order of their columns. They are not sorted."""
         return np.arange(self.n_features)
 
     @abstractmethod
@@ -108,6 +108,13 @@ class DenseVectors(Vectors):
 
     def active_matrix(self) -> Array:
         return self.values
+
+    def active_dot(self, weights: Array) -> Array:
+        # Double precision keeps the order in which a matrix library adds, and so the batch, out of the result.
+        return (self.values.astype(float) @ weights).astype(np.float32)
+
+    def gram_dot(self, values: Array) -> Array:
+        return self.values @ (self.values.T @ values)
 
     def first_features(self, count: int) -> "DenseVectors":
         return DenseVectors(self.values[:, :count])

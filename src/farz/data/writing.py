@@ -83,7 +83,7 @@ def _as_typed(cell: Any) -> Any:
 
 def flat(value: Any) -> Any:
     """For the formats that have no lists and no objects."""
-    if isinstance(value, list) and {dict, list}.isdisjoint(map(type, value)):
+    if isinstance(value, list) and not any(isinstance(item, (dict, list)) for item in value):
         return " | ".join(map(str, value))
     return _as_json(value) if isinstance(value, (dict, list)) else value
 

@@ -192,7 +192,8 @@ class ConceptMatcher:
         np.bitwise_or.at(word_signatures, np.repeat(np.arange(len(n_stems)), n_stems), _signatures(all_stems))
         n_wordings, n_words = np.diff(self._first_wording_of_stem)[stems], self._n_words
         tried, tried_at = ranges(self._first_wording_of_stem[stems], n_wordings), np.repeat(places, n_wordings)
-        may_match = np.flatnonzero(self._further_signatures[tried] & ~_nearby(word_signatures[ids])[tried_at] == 0)
+        absent_bits = ~_nearby(word_signatures[ids])
+        may_match = np.flatnonzero((self._further_signatures[tried] & absent_bits[tried_at]) == 0)
         tried, found = tried[may_match], searched[tried_at[may_match], None]
 
         # Its other stems are then looked for one by one.
@@ -213,7 +214,7 @@ class ConceptMatcher:
 def _signatures(stems: Array) -> Array:
     """For each stem, a few of 64 bits. Words whose stems together lack one of these bits do not have that stem."""
     hashes, one = scramble(stems.astype(np.uint64)), np.uint64(1)
-    return one << hashes % 64 | one << hashes // 64 % 64 | one << hashes // 64**2 % 64
+    return (one << (hashes % 64)) | (one << (hashes // 64 % 64)) | (one << (hashes // 64**2 % 64))
 
 
 def _nearby(signatures: Array) -> Array:

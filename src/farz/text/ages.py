@@ -103,7 +103,10 @@ class AgeReader:
                 yield Age(start, end, years)
 
     def _stretches(self, words: Words) -> tuple[Array, Array]:
-        """Where the runs of words start and end that may hold an age. It spares the pattern the many "three days"."""
+        """Where the runs of words start and end that may hold an age. It spares the pattern the many "three days".
+
+        It must let through whatever `_is_an_age` could accept.
+        """
         parts = list(map(self._part_of_word.__getitem__, words.distinct))
         is_a_part = np.fromiter((part is not None for part in parts), bool, len(parts))
         table = np.zeros((len(parts), len(_Part._fields)))

@@ -9,7 +9,7 @@ import numpy as np
 from farz.arrays import Array
 from farz.text.characters import DIGITS, INVISIBLE
 from farz.text.markup import unescaped, without_tags
-from farz.text.phones import phone_spans
+from farz.text.phones import FEWEST_DIGITS, WIDEST_GAP, phone_spans
 
 _SEVEN_DIGITS = re.compile(rf"[{DIGITS}](?:[ \u00a0().\-\u2010-\u2014{INVISIBLE}]{{0,3}}[{DIGITS}]){{6,}}")
 _EMAIL = re.compile(rf"[\w.+%\-{INVISIBLE}]{{1,64}}@[\w\-{INVISIBLE}]{{1,64}}(?:\.[\w\-{INVISIBLE}]+)+")
@@ -25,8 +25,6 @@ _LINK = re.compile(
     rf"(?:https?://|ftp://|www\.)\S+|[a-z0-9][a-z0-9.\-]{{0,62}}{_DOMAIN_END}(?:[/.]\S+)?", re.IGNORECASE
 )
 
-_FEWEST_DIGITS, _WIDEST_GAP = 7, 3
-"""A phone number has this many digits, with at most so many characters between one and the next."""
 _DIGIT, _MARKUP, _JOINER, _LATIN = 1, 2, 3, 4
 _HINT_OF_CODE = np.zeros(sys.maxunicode + 1, np.uint8)
 _HINT_OF_CODE[[zero + digit for zero in (0x30, 0x660, 0x6F0, 0xFF10) for digit in range(10)]] = _DIGIT
@@ -44,9 +42,9 @@ def may_need_masking(codes: Array, offsets: Array) -> Array:
     is_latin = hints == _LATIN
     is_beside_latin = np.roll(is_latin, 1) | np.roll(is_latin, -1)
     digits = np.flatnonzero(hints == _DIGIT)
-    firsts, lasts = digits[: 1 - _FEWEST_DIGITS], digits[_FEWEST_DIGITS - 1 :]
+    firsts, lasts = digits[: 1 - FEWEST_DIGITS], digits[FEWEST_DIGITS - 1 :]
     is_a_hint = (hints == _MARKUP) | ((hints == _JOINER) & is_beside_latin)
-    is_a_hint[firsts[lasts - firsts <= (_FEWEST_DIGITS - 1) * (1 + _WIDEST_GAP)]] = True
+    is_a_hint[firsts[lasts - firsts <= (FEWEST_DIGITS - 1) * (1 + WIDEST_GAP)]] = True
     return np.diff(np.searchsorted(np.flatnonzero(is_a_hint), offsets)) > 0
 
 

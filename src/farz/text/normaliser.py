@@ -5,7 +5,8 @@ records the version that it was trained with, and reads every later text with th
 `remove` find a row however masking has changed since.
 
 A released version must never change, and the tests hold its output. To improve masking or folding, leave the old
-function in place, write a new one, and add a version below. New models take the highest.
+function in place, write a new one, and add a version below. New models take the highest. Many texts at once are masked
+only where `masking.may_need_masking` holds, so that must cover whatever the new version masks.
 """
 
 import re

@@ -9,12 +9,14 @@ from collections.abc import Iterator
 
 from farz.text.characters import DIGITS, INVISIBLE
 
-_FEWEST_DIGITS, _FEWEST_INTERNATIONAL_DIGITS = 7, 10
+FEWEST_DIGITS, _FEWEST_INTERNATIONAL_DIGITS = 7, 10
+WIDEST_GAP = 3
+"""How many marks may stand between one digit and the next."""
 _CUE_REACH = 30
 """How many characters before a number are searched for a word that says what it is."""
 
 _MARK = rf"[ \t\u00a0\u2000-\u200a\u202f()\[\].,;/\\|~_*:·•\-\u2010-\u2015\u2212،؛٫٬ـ{INVISIBLE}]"
-_RUN = re.compile(rf"[{DIGITS}](?:{_MARK}{{0,3}}[{DIGITS}]){{{_FEWEST_DIGITS - 1},}}")
+_RUN = re.compile(rf"[{DIGITS}](?:{_MARK}{{0,{WIDEST_GAP}}}[{DIGITS}]){{{FEWEST_DIGITS - 1},}}")
 _TO_ASCII = {zero + digit: str(digit) for zero in (0x660, 0x6F0, 0xFF10) for digit in range(10)}
 _DAY, _MONTH, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:0?[1-9]|1[0-2])", r"(?:19|20|14)\d\d"
 _DATE_MARK = r"\ ?[-/.\\]\ ?"
@@ -70,7 +72,7 @@ def _phones_in(run: str, is_announced: bool, is_a_reading: bool) -> Iterator[tup
     for alone in (*stands_alone.finditer(run), None):
         if stretch := _STRETCH.search(run, position, alone.start() if alone else len(run)):
             groups = re.findall(r"\d+", stretch[0])
-            if sum(map(len, groups)) >= _FEWEST_DIGITS and (is_announced or _looks_like_a_phone(groups, is_a_reading)):
+            if sum(map(len, groups)) >= FEWEST_DIGITS and (is_announced or _looks_like_a_phone(groups, is_a_reading)):
                 yield stretch.span()
         if alone and alone["phone"]:
             yield alone.span()
@@ -83,8 +85,8 @@ def _looks_like_a_phone(groups: list[str], is_a_reading: bool) -> bool:
         return True
     if max(lengths) <= 3:
         is_of_that_shape = _SHORT_GROUPS_OF_A_PHONE.fullmatch(" ".join(groups)) is not None
-        return is_of_that_shape and sum(lengths) > _FEWEST_DIGITS and not is_a_reading
-    are_counts = is_a_reading and min(lengths) > 4 and max(lengths) <= _FEWEST_DIGITS
+        return is_of_that_shape and sum(lengths) > FEWEST_DIGITS and not is_a_reading
+    are_counts = is_a_reading and min(lengths) > 4 and max(lengths) <= FEWEST_DIGITS
     return not (are_counts or all(map(_is_round_or_a_year, groups)))
 
 

@@ -118,7 +118,8 @@ def fit_learned(
     coefficients = fit_softmax(features, y[rows], row_weights, start, l2, offsets)
 
     correction = None
-    if cross_class and len(rows) >= len(size):  # fewer rows than classes cannot tell how they are related
+    # Among thousands of classes the sample has fewer rows than classes, and cannot tell how they are related.
+    if cross_class and len(rows) >= len(size):
         # Two more features come from the members' sum under that first fit. Then everything is fitted again.
         total = np.tensordot(coefficients[:n_members].astype(np.float32), standardised, 1)
         total_deviation = total.std() + _TINY_DEVIATION

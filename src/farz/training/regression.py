@@ -25,11 +25,16 @@ def weighted_sample(y: Array, class_weights: Array, seed: int) -> tuple[Array, A
     rng = np.random.default_rng(seed)
     shuffled = np.argsort(rng.random(len(y)), kind="stable")
     n_wanted = max(_ENOUGH_ROWS, _ENOUGH_CELLS // len(class_sizes))
-    sampled = shuffled[balanced_sample(y[shuffled], n_wanted + 1)]
-    sampled_sizes = np.maximum(np.bincount(y[sampled], minlength=len(class_sizes)), 1)
+    rows = np.sort(shuffled[balanced_sample(y[shuffled], n_wanted + 1)])
+    sampled_sizes = np.maximum(np.bincount(y[rows], minlength=len(class_sizes)), 1)
     n_most = max(_MIN_ROWS, _MAX_CELLS // len(class_sizes))
-    rows = np.sort(rng.permutation(sampled)[:n_most])
-    return rows, (class_weights * class_sizes / sampled_sizes)[y[rows]]
+    if len(rows) <= n_most:
+        return rows, (class_weights * class_sizes / sampled_sizes)[y[rows]]
+    # Not every class can have a row, so each row is drawn with a chance that goes by its weight.
+    weights = class_weights[y]
+    chances = np.minimum(n_most * weights / weights.sum(), 1)
+    rows = np.flatnonzero(rng.random(len(y)) < chances)
+    return rows, weights[rows] / chances[rows]
 
 
 def fit_softmax(

@@ -22,8 +22,8 @@ _MIN_BLOCK_CLASSES, _MAX_BLOCK_CLASSES = 16, 48
 """Narrower blocks would spend their time walking the sparse rows again, and wider ones would not fit in the cache."""
 _LANES = 4
 """A processor adds this many numbers at once. A block is filled up to a multiple, since a remainder is slow."""
-_LEAST_WEIGHT = np.finfo(np.float16).smallest_normal
-"""A smaller weight says nothing, and would be a subnormal number, which is very slow to convert."""
+_NEGLIGIBLE_SHARE = 1e-3
+"""Of the greatest weight."""
 _LOGISTIC_STEPS_PER_ITERATION = 5
 """Brings the default of `iterations` near to scikit-learn's own limit of 100 steps for L-BFGS."""
 
@@ -33,6 +33,7 @@ class LinearSettings(HeadSettings, frozen=True, kw_only=True):
     penalty: PositiveFloat = 1.0
     balance: Share = 0.5
     iterations: PositiveInt = 16
+    tolerance: Share = 0.02
     oversample_classes: list[Label] = []
     oversample_times: PositiveInt = 2
 
@@ -79,7 +80,7 @@ def _fit_svms(settings: LinearSettings, data: HeadData) -> tuple[Array, Array]:
     """One class against the rest. The weights are kept in half precision, since they are most of a model's size."""
     vectors, n_classes, row_weights = data.vectors, data.n_classes, _row_weights(settings, data)
     weights, bias = np.zeros((vectors.n_features, n_classes), np.float16), np.zeros(n_classes, np.float32)
-    solver = Solver.of(vectors, row_weights, settings.penalty, n_classes)
+    solver = Solver.of(vectors, row_weights, settings.penalty, settings.tolerance, n_classes)
     n_fitting = _BLOCK_CELLS // max(len(vectors), vectors.n_features)
     n_blocks = math.ceil(n_classes / np.clip(n_fitting, _MIN_BLOCK_CLASSES, _MAX_BLOCK_CLASSES))
     width = math.ceil(n_classes / n_blocks / _LANES) * _LANES
@@ -89,9 +90,15 @@ def _fit_svms(settings: LinearSettings, data: HeadData) -> tuple[Array, Array]:
         signs = np.where(data.y[:, None] == repeated, np.float32(1), np.float32(-1))
         coefficients = solver.fit(signs, settings.iterations)[:, : end - start]
         exact = vectors.active_transposed_dot(coefficients)
-        weights[vectors.active_features, block] = exact * (np.abs(exact) >= _LEAST_WEIGHT)
+        weights[vectors.active_features, block] = _without_negligible(exact)
         bias[block] = coefficients.sum(axis=0)
     return weights, bias
+
+
+def _without_negligible(weights: Array) -> Array:
+    """Among many classes, most weights would be subnormal numbers in half precision, which are very slow to convert."""
+    sizes = np.abs(weights)
+    return weights * (sizes >= min(np.finfo(np.float16).smallest_normal, _NEGLIGIBLE_SHARE * sizes.max(initial=0)))
 
 
 def _fit_with_scikit_learn(settings: LinearSettings, data: HeadData) -> tuple[Array, Array]:

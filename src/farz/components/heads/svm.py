@@ -17,7 +17,7 @@ _TINY = 1e-20
 _STEEP_DIRECTIONS, _POWER_STEPS = 8, 2
 _LEAST_SQUARED_LENGTH = 1e-6
 """As a share of the greatest. A shorter direction is only rounding, as where there are very few features."""
-_MAX_TOLERANCE, _CELLS_AT_MAX_TOLERANCE = 0.01, 500_000
+_CELLS_FOR_FULL_TOLERANCE = 500_000
 """The dearer a step is, by its rows times classes, the more it must gain. A small fit therefore runs to its end."""
 
 
@@ -62,11 +62,11 @@ class Solver:
     penalty: float
     preconditioner: _Preconditioner
     tolerance: float
-    """A fit ends once a step lowers the classes' objectives by less than this share, on average."""
+    """A fit ends once two steps in a row each lower the classes' objectives by less than this share, on average."""
 
     @classmethod
-    def of(cls, vectors: Vectors, row_weights: Array, penalty: float, n_classes: int) -> "Solver":
-        tolerance = _MAX_TOLERANCE * min(len(vectors) * n_classes / _CELLS_AT_MAX_TOLERANCE, 1)
+    def of(cls, vectors: Vectors, row_weights: Array, penalty: float, tolerance: float, n_classes: int) -> "Solver":
+        tolerance *= min(len(vectors) * n_classes / _CELLS_FOR_FULL_TOLERANCE, 1)
         return cls(vectors, row_weights, penalty, _Preconditioner.of(vectors, row_weights, penalty), tolerance)
 
     def fit(self, signs: Array, iterations: int) -> Array:
@@ -74,12 +74,13 @@ class Solver:
         coefficients, direction, direction_effect, last_gradient = (np.zeros_like(signs) for _ in range(4))
         residuals, weights = signs.copy(), self.row_weights[:, None]
         last_norm: Array = np.full(signs.shape[1], np.inf, np.float32)
-        last_objective = last_norm
+        last_objective, gains = last_norm, []
         for _ in range(iterations):
             in_margin = (residuals * signs > 0) * weights
             gradient: Array = in_margin * residuals
             objective = _column_dots(gradient, residuals) + self.penalty * _column_dots(coefficients, signs - residuals)
-            if np.mean(np.abs(last_objective - objective) / (objective + _TINY)) <= self.tolerance:
+            gains.append(np.mean(np.abs(last_objective - objective) / (objective + _TINY)))
+            if max(gains[-2:]) < self.tolerance:
                 break
             gradient -= self.penalty * coefficients
             damped, damped_effect = self.preconditioner.apply(gradient, _effect(self.vectors, gradient))
