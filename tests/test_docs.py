@@ -29,6 +29,7 @@ BLOCK = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # farz is installed already, so only a package that a page builds is really installed. curl waits for its server.
 SHELL = """
 set -euo pipefail
+python3() { [ "$2" = venv ] || command python3 "$@"; }
 make() { grep -q "^$1:" "$FARZ_ROOT/Makefile"; }
 pip() {
   case "$2" in
@@ -114,7 +115,7 @@ def test_commands_use_options_recipes_and_extras_that_exist(page):
         if getattr(args, "recipe", None) in recipes.names():
             recipes.load(args.recipe).changed(dict(map(recipes.parse_setting, args.set)))
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]
-    for listed in re.findall(r'pip install "\.\[(.*?)\]"', page.read_text("utf-8")):
+    for listed in re.findall(r'pip install (?:-e )?"\.\[(.*?)\]"', page.read_text("utf-8")):
         assert set(listed.split(",")) <= extras.keys()
 
 

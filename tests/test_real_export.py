@@ -1,7 +1,11 @@
 """A platform's export, from `check` to `predict`, with every row accounted for."""
 
 import openpyxl
+import pytest
 from conftest import TEST, TRAIN, read_csv, workbook, write_csv
+
+import farz
+from farz.data.loading import load_examples
 
 HEADER = ["رقم الحالة", "العنوان", "التفاصيل", "العمر", "الجنس", "الرد", "التخصص"]
 COLUMNS = ["--text-column", "العنوان", "--text-column", "التفاصيل", "--context-column", "العمر"]
@@ -75,3 +79,16 @@ def test_an_export_goes_through_with_every_row_accounted_for(cli, tmp_path):
     expected = [row[-1].replace("قلب", "قلب وأوعية") for row in new_rows]
     assert sum(map(str.__eq__, labels, expected)) >= 0.9 * len(expected)
     assert routed[-1][header.index("reason")] == "empty"
+
+
+def test_a_patient_is_not_half_erased_from_a_model_that_knows_no_patients(model):
+    row = {"text": read_csv(TRAIN)[0]["text"], "patient": "p-1"}
+    with pytest.raises(farz.FarzError, match="knows no patients"):
+        farz.remove(model, [row], farz.Columns(group="patient"))
+    assert farz.remove(model, [row]).n_erased == 1
+
+
+@pytest.mark.parametrize("name", ["Clinic", "العيادة"])
+def test_a_column_of_clinics_is_the_label_unless_there_is_a_more_usual_one(name):
+    assert load_examples([{"نص السؤال": "ضرسي يؤلمني", name: "أسنان"}]).labels == [("أسنان",)]
+    assert load_examples([{"text": "ضرسي يؤلمني", name: "الرياض", "specialty": "أسنان"}]).labels == [("أسنان",)]

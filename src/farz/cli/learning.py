@@ -10,6 +10,7 @@ from farz.builtin import load
 from farz.cli import options
 from farz.cli.output import first_few, number, percent, say, say_json, say_table
 from farz.errors import FarzError, TrainingError
+from farz.model.calibration import SMALL_MODEL_ROWS
 from farz.model.model import Model
 from farz.model.record import HeldOutScores, OpinionScores, UpdateRecord
 from farz.model.storage.folder import check_target
@@ -136,6 +137,10 @@ def train(args: Namespace) -> None:
     )
     _say_scores(model.training["validation"])
     _say_counting(model, has_dev_file=bool(args.dev))
+    if model.sizes.sum() < SMALL_MODEL_ROWS:
+        say(
+            f"With under {SMALL_MODEL_ROWS} rows, a new question often has new words, and goes to review as unfamiliar."
+        )
     is_calibrated = next(iter(model.views.values())).calibration.is_calibrated
     if unscored := [model.classes.title(position) for position, known in enumerate(is_calibrated) if not known]:
         say(

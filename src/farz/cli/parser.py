@@ -306,7 +306,7 @@ def build() -> ArgumentParser:
     parser.add_argument(
         "--host", default="127.0.0.1", metavar="H", help="any other than loopback needs users or FARZ_TOKEN"
     )
-    parser.add_argument("--port", type=int, default=8000, metavar="N")
+    parser.add_argument("--port", type=int, default=8000, metavar="N", help="8000 unless you give another")
     parser.add_argument(
         "--allow-host", action="append", default=[], metavar="NAME", help="a name under which it is reached"
     )

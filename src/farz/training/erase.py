@@ -33,6 +33,11 @@ def remove(model: Model, data: Data, columns: Columns | None = None, *, vectors:
     """
     given = model.load_rows(data, columns, Use.IDENTIFYING)
     rows, with_patients = given.with_texts(model.inputs(given.texts)), bool(Columns.of(columns).group)
+    if with_patients and not (model.cases.group_hashes.any() or model.dev_cases.group_hashes.any()):
+        raise DataError(
+            "This model knows no patients, so it cannot find their other cases. Nothing was erased. Leave out "
+            "--group-column, and give the id or the text of every case. To erase by patient, train with that option."
+        )
     trained, dev = (erased_by(cases, rows, with_patients) for cases in (model.cases, model.dev_cases))
     is_removed, is_removed_from_dev = trained.is_case_met, dev.is_case_met
     is_named = (rows.texts.word_counts > 0) | rows.has_own_id | (hash_ids(rows.groups) != 0)
