@@ -6,10 +6,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 
 demo: .venv/.base
 	$(BIN)/farz train sample/train.csv --out demo/model --force
-	$(BIN)/farz evaluate demo/model sample/test.csv
 	$(BIN)/farz predict demo/model sample/test.csv --out demo/predictions.xlsx --keep-columns
 	$(BIN)/farz predict demo/model --text "ضرسي يؤلمني واللثة منتفخة"
-	$(BIN)/farz predict demo/model --text "حكة وطفح أحمر على الجلد"
+	$(BIN)/farz predict demo/model --text "ألم شديد في صدري مع عرق وضيق تنفس"
 	$(BIN)/farz predict demo/model --text "How do I reset my password?"
 
 install: .venv/.all

@@ -72,7 +72,7 @@ def rows(data: Path, sets: list[str], systems: list[str], scratch: Path) -> Iter
 
 if __name__ == "__main__":
     arguments = parser(__doc__)
-    arguments.add_argument("--sets", nargs="+", default=["triage", "maqa"])
+    arguments.add_argument("--sets", nargs="+", default=["triage"])
     arguments.add_argument("--systems", nargs="+", default=SYSTEMS, choices=SYSTEMS)
     args = arguments.parse_args()
     with TemporaryDirectory() as folder:
