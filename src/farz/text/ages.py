@@ -51,11 +51,14 @@ class AgeReader:
     lists: AgeWords
 
     @cached_property
+    def _alternatives(self) -> list[str]:
+        lists, cues = self.lists, self.lists.cues | self.lists.their_cues | self.lists.tooth_cues
+        return [_any_of(words) for words in (cues, lists.hedges, lists.units, lists.duals, lists.numbers)]
+
+    @cached_property
     def _pattern(self) -> re.Pattern[str]:
         """A number is often typed with no space beside it, and a decimal point has become a space."""
-        lists = self.lists
-        cue, hedge = _any_of(lists.cues | lists.their_cues | lists.tooth_cues), _any_of(lists.hedges)
-        unit, dual, number = map(_any_of, (lists.units, lists.duals, lists.numbers))
+        cue, hedge, unit, dual, number = self._alternatives
         amount = rf"(?P<digits>\d{{1,3}})(?: \d)?|(?P<number>{number})(?: (?P<tens>{number}))?"
         return re.compile(
             rf"\b(?:و?(?P<cue>{cue}) ?(?:(?:{hedge}) )?)?"
@@ -65,9 +68,7 @@ class AgeReader:
     @cached_property
     def _part_pattern(self) -> re.Pattern[str]:
         """What one word of a match can be."""
-        lists = self.lists
-        cue, hedge = _any_of(lists.cues | lists.their_cues | lists.tooth_cues), _any_of(lists.hedges)
-        unit, dual, number = map(_any_of, (lists.units, lists.duals, lists.numbers))
+        cue, hedge, unit, dual, number = self._alternatives
         amount = rf"(?P<digits>\d{{1,3}})|(?P<number>{number})"
         return re.compile(rf"(?:و?(?P<cue>{cue}))?(?:(?:{amount})?(?P<unit>{unit})?|(?P<dual>{dual})|{hedge})")
 

@@ -24,7 +24,7 @@ _CELLS_FOR_FULL_TOLERANCE = 500_000
 @dataclass(frozen=True)
 class _Preconditioner:
     """What all texts share, such as the bias, makes the objective far steeper in a few directions than in the rest.
-    Damping those takes a third of the steps, and they are the same for every class."""
+    With those damped, a fit needs about half as many steps. They are the same for every class."""
 
     directions: Array
     """Rows by directions, as coefficients."""
