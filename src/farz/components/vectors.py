@@ -166,7 +166,8 @@ class SparseVectors(Vectors):
 
 def class_membership(y: Array, n_classes: int) -> sparse.csr_array:
     """Classes by rows, with a one where the row has the class."""
-    return sparse.csr_array((np.ones(len(y), np.float32), (y, np.arange(len(y)))), shape=(n_classes, len(y)))
+    cells = y.astype(np.int32), np.arange(len(y), dtype=np.int32)  # or else SciPy would widen a product's other factor
+    return sparse.csr_array((np.ones(len(y), np.float32), cells), shape=(n_classes, len(y)))
 
 
 def without_empty_columns(matrix: sparse.csr_array) -> tuple[sparse.csr_array, Array]:

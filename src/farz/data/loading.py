@@ -50,9 +50,7 @@ def load_examples(
     tables = _opened(sources, columns, use)
     pieces: list[Examples] = []
     for table, roles in tables:
-        rows = [first_row(table), *table.rows]
-        pieces.append(examples_of(rows, roles, table, sum(map(len, pieces))))
-        refuse_shifted_labels(rows, roles, table)
+        pieces.append(_whole_table(table, roles, first_number=sum(map(len, pieces))))
     examples = with_matched_labels(reduce(add, pieces), classes, listed)
 
     accounts, start = [], 0
@@ -61,6 +59,14 @@ def load_examples(
         accounts.append(Account.of(table, roles.positions, len(piece), skipped))
         accounts[-1].tell()
     return replace(examples, accounts=accounts)
+
+
+def _whole_table(table: Table, roles: Roles, first_number: int) -> Examples:
+    """The rows are let go when this returns, so that later steps can use their memory."""
+    rows = [first_row(table), *table.rows]
+    examples = examples_of(rows, roles, table, first_number)
+    refuse_shifted_labels(rows, roles, table)
+    return examples
 
 
 def _is_a_source(item: Any) -> bool:

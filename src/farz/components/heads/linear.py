@@ -89,8 +89,7 @@ def _fit_svms(settings: LinearSettings, data: HeadData) -> tuple[Array, Array]:
         repeated = np.resize(np.arange(start, end), math.ceil((end - start) / _LANES) * _LANES)
         signs = np.where(data.y[:, None] == repeated, np.float32(1), np.float32(-1))
         coefficients = solver.fit(signs, settings.iterations)[:, : end - start]
-        exact = vectors.active_transposed_dot(coefficients)
-        weights[vectors.active_features, block] = _without_negligible(exact)
+        weights[vectors.active_features, block] = _without_negligible(vectors.active_transposed_dot(coefficients))
         bias[block] = coefficients.sum(axis=0)
     return weights, bias
 

@@ -88,6 +88,7 @@ class Solver:
             polak_ribiere = np.maximum(0, (norm - _column_dots(last_gradient, damped_effect)) / (last_norm + _TINY))
             direction = damped + polak_ribiere * direction
             direction_effect = damped_effect + polak_ribiere * direction_effect
+            del damped, damped_effect  # on a large file, the next step needs their memory
             last_gradient, last_norm, last_objective = gradient, norm, objective
 
             # Newton's method along the direction. Its second round sees the rows that crossed the margin.

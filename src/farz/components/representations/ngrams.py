@@ -159,16 +159,19 @@ def _vocabulary(
     """
     n_rows, n_classes = class_sizes.sum(), len(class_sizes)
     keys = np.concatenate([counts.part_keys, counts.pair_keys])
+    name_keys = np.concatenate([names.part_keys, names.pair_keys])
+    in_a_name = np.isin(keys, name_keys, assume_unique=True)
+    candidates = np.flatnonzero(_in_several_groups(counts, groups) | in_a_name)
+    keys, in_a_name = keys[candidates], in_a_name[candidates]
+
     membership = class_membership(y, n_classes)
     frequency_by_class = sparse.hstack(
         [(membership @ _ones(counts.words)) @ counts.parts, membership @ _ones(counts.pairs)], format="csr"
-    )
+    )[:, candidates]
     frequency = np.bincount(frequency_by_class.indices, frequency_by_class.data, len(keys))
     information = _class_information(frequency_by_class, frequency, class_sizes / n_rows)
 
-    name_keys = np.concatenate([names.part_keys, names.pair_keys])
-    in_a_name = np.isin(keys, name_keys, assume_unique=True)
-    shared = np.flatnonzero(_in_several_groups(counts, groups) & ~in_a_name)
+    shared = np.flatnonzero(~in_a_name)
     limit = min(settings.max_features, _MAX_WEIGHTS // n_classes)
     if len(shared) > limit:
         shared = shared[np.argsort(-frequency[shared], kind="stable")[:limit]]
