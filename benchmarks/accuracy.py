@@ -33,6 +33,8 @@ def autotuned(train: Path, scratch: Path) -> dict[str, Any]:
 
     Its own search goes by accuracy, and is short of time on a large set. So settings that are known to suit Arabic
     compete with what it finds, by macro-F1. The dimension is fixed, to bound its memory.
+
+    Now and then the search starts without its timer, prints no progress and never ends. Run that set again.
     """
     import fasttext
 
@@ -79,9 +81,9 @@ def tests_of(folder: Path) -> dict[str, Labelled]:
     return tests
 
 
-def rows(data: Path, systems: list[str], scratch: Path) -> Iterator[list[object]]:
+def rows(data: Path, sets: list[str], systems: list[str], scratch: Path) -> Iterator[list[object]]:
     scores: dict[tuple[str, str], list[float]] = defaultdict(list)
-    for name in SETS:
+    for name in sets:
         tests = tests_of(data / name)
         for system in systems:
             for classify in classifiers(system, data / name / "train.csv", scratch):
@@ -89,13 +91,14 @@ def rows(data: Path, systems: list[str], scratch: Path) -> Iterator[list[object]
                     scores[title, system].append(macro_f1(classify, *test))
         for title in tests:
             yield [title, *(mean_and_spread(scores[title, system]) for system in systems)]
-    means = [np.mean([scores[name, system] for name in SETS], axis=0).tolist() for system in systems]
-    yield ["mean of the five", *map(mean_and_spread, means)]
+    means = [np.mean([scores[name, system] for name in sets], axis=0).tolist() for system in systems]
+    yield ["mean of the sets", *map(mean_and_spread, means)]
 
 
 if __name__ == "__main__":
     arguments = parser(__doc__)
+    arguments.add_argument("--sets", nargs="+", default=SETS)
     arguments.add_argument("--systems", nargs="+", default=[*peers.PEERS, "fast"], choices=[*peers.PEERS, "fast"])
     args = arguments.parse_args()
     with TemporaryDirectory() as folder:
-        table(["set", *args.systems], rows(args.data, args.systems, Path(folder)))
+        table(["set", *args.systems], rows(args.data, args.sets, args.systems, Path(folder)))

@@ -1,11 +1,10 @@
 """What joined text columns and a column of context add, on clinic-zh."""
 
 import polars as pl
-from common import parser, table
+from common import SEEDS, parser, table
 
 import farz
 
-SEEDS = (42, 43, 44)
 BOTH = ["title", "body"]
 
 
