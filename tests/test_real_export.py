@@ -5,7 +5,6 @@ import pytest
 from conftest import TEST, TRAIN, read_csv, workbook, write_csv
 
 import farz
-from farz.data.loading import load_examples
 
 HEADER = ["رقم الحالة", "العنوان", "التفاصيل", "العمر", "الجنس", "الرد", "التخصص"]
 COLUMNS = ["--text-column", "العنوان", "--text-column", "التفاصيل", "--context-column", "العمر"]
@@ -86,9 +85,3 @@ def test_a_patient_is_not_half_erased_from_a_model_that_knows_no_patients(model)
     with pytest.raises(farz.FarzError, match="knows no patients"):
         farz.remove(model, [row], farz.Columns(group="patient"))
     assert farz.remove(model, [row]).n_erased == 1
-
-
-@pytest.mark.parametrize("name", ["Clinic", "العيادة"])
-def test_a_column_of_clinics_is_the_label_unless_there_is_a_more_usual_one(name):
-    assert load_examples([{"نص السؤال": "ضرسي يؤلمني", name: "أسنان"}]).labels == [("أسنان",)]
-    assert load_examples([{"text": "ضرسي يؤلمني", name: "الرياض", "specialty": "أسنان"}]).labels == [("أسنان",)]

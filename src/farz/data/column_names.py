@@ -46,7 +46,7 @@ LESS_USUAL = {
         "patient question,question body,consultation text,message text,complaint text,"
         "نص الاستشارة,نص الاستفسار,نص الشكوى,نص الرسالة,استشارة المريض,شكوى المريض,تفاصيل السؤال"
     ),
-    "category": _keys("categories,specialties,specialities,clinic,التخصصات,التصنيفات,العيادة"),
+    "category": _keys("categories,specialties,specialities,التخصصات,التصنيفات"),
 }
 """These count only where a table has none of the usual names."""
 PATIENT = _keys("patient,patient id,patient no,patient number,group,mrn,المريض,رقم المريض,معرف المريض,رقم الملف")
