@@ -8,7 +8,7 @@ import hashlib
 import json
 from dataclasses import fields, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 import polars as pl
 import pytest
@@ -16,7 +16,7 @@ from conftest import TOOTHACHE, TRAIN, write_csv
 from synthetic import consultations, tiny_bert
 
 import farz
-from farz import recipes
+from farz import cache, recipes
 from farz.data.texts import Texts
 from farz.exporting import export
 from farz.knowledge import content
@@ -137,6 +137,7 @@ def save_current_format():
     """Between them, the five models hold every kind of representation, head and blend."""
     (target := FORMATS / str(FORMAT)).mkdir(parents=True)
     prepared()  # the red flags need the whole knowledge
+    cache.cache_path = Path(mkdtemp()).joinpath  # what is made from a part of the knowledge must not be kept
     content.built_in_files = lambda: [content.TABLES / "specialties.csv"]  # the whole knowledge takes megabytes
     sample = pl.read_csv(TRAIN).select("text", label="category").filter(pl.col("label").is_in(["أسنان", "قلب"]))
     few, many = (consultations(sizes, clarity=0.4, answers=True) for sizes in ([25, 15, 5], [130, 60, 15]))

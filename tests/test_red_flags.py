@@ -11,7 +11,6 @@ from synthetic import saved
 
 import farz
 from farz.errors import RecipeError
-from farz.knowledge.red_flags import prepared
 from farz.knowledge.red_flags.definitions import ROUTINE, built_in, read_examples, read_wordings, spellings
 from farz.text import template
 
@@ -218,19 +217,6 @@ def test_the_tables_agree_with_each_other_and_with_the_page():
     assert read_wordings().keys() | definitions.signs.keys() <= read
     page = (ROOT / "src/farz/server/page/flag-names.js").read_text("utf-8")
     assert re.findall(r'^  "(.+?)":', page, re.MULTILINE) == list(definitions.flags)
-
-
-def test_a_damaged_cache_is_not_used(model, cache_folder, monkeypatch):
-    ready = prepared.prepared()
-    path = cache_folder / "farz" / f"red-flags-{prepared.tables_version()}.safetensors"
-    prepared._save(ready, path)
-    assert np.array_equal(prepared._load(path).likeness.weights, ready.likeness.weights)
-    whole, rebuilt = path.read_bytes(), []
-    monkeypatch.setattr(prepared, "_prepare", lambda: rebuilt.append(True) or ready)
-    for damaged in (whole[:1000], whole[:-5000] + bytes(5000)):
-        path.write_bytes(damaged)
-        prepared._loaded_or_prepared.__wrapped__()
-    assert len(rebuilt) == 2 and path.read_bytes() == whole
 
 
 @pytest.mark.parametrize(

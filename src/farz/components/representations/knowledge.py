@@ -10,6 +10,7 @@ from typing import Literal, Self
 import numpy as np
 
 from farz.arrays import EPSILON, Array, unit_length
+from farz.cache import cached_state, source_hash
 from farz.components.base import Representation, RepresentationData, RepresentationSettings, Trait
 from farz.components.capabilities import OutOfScopeFeature
 from farz.components.representations.specialty_scorer import SpecialtyScorer, SpecialtyScores
@@ -202,11 +203,19 @@ class _Source:
 
     @cached_property
     def reader(self) -> Reader:
-        return Reader.of(self.content, read_language(), self.normaliser)
+        state = self._state("reader", lambda: Reader.of(self.content, read_language(), self.normaliser).state())
+        return Reader.from_state(state)
 
     @cached_property
     def scorer(self) -> SpecialtyScorer:
-        return SpecialtyScorer.fit(self.content, self.reader)
+        state = self._state("scorer", lambda: SpecialtyScorer.fit(self.content, self.reader).state())
+        return SpecialtyScorer.from_state(state)
+
+    def _state(self, part: str, make: Callable[[], State]) -> State:
+        """A user's own tables may quote patients, so what is made from them is never kept in the cache."""
+        return (
+            make() if self.files else cached_state(f"knowledge-{part}-{self.normaliser.version}-{source_hash()}", make)
+        )
 
 
 _remembered_source = lru_cache(maxsize=2)(_Source)

@@ -1,20 +1,13 @@
 """Make the red flags' tables ready for use. That takes some seconds, so the result is kept in the user's cache."""
 
-import hashlib
 import logging
 import threading
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
-from pathlib import Path
+from typing import Any
 
-import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
-
-from farz.cache import cache_path, source_hash
+from farz.cache import cached_state, source_hash
 from farz.data.texts import Texts
-from farz.files import replacing
 from farz.knowledge.content import Concept, Content, Question, read_content, read_language
 from farz.knowledge.reader import Reader
 from farz.knowledge.red_flags.definitions import ROUTINE, Example, built_in, read_examples, read_wordings, spellings
@@ -47,25 +40,18 @@ def prepared() -> Prepared:
 
 @cache
 def _loaded_or_prepared() -> Prepared:
-    path = cache_path(f"red-flags-{tables_version()}.safetensors")
-    with suppress(OSError, SafetensorError, KeyError, ValueError):
-        return _load(path)
+    state = cached_state(f"red-flags-{tables_version()}", _prepare)
+    return Prepared(Reader.from_state(state["reader"]), Likeness(**state["likeness"]))
+
+
+def _prepare() -> dict[str, Any]:
     log.info("Preparing the red flags. This takes a few seconds, the first time.")
-    result = _prepare()
-    try:
-        _save(result, path)
-    except OSError:
-        log.info("They could not be kept in %s, so they will be prepared again next time.", path.parent)
-    return result
-
-
-def _prepare() -> Prepared:
     content, examples = read_content(), read_examples()
     routine = [Example(text, ROUTINE) for text in _routine_texts(content, {example.text for example in examples})]
     reader = _reader(content, examples)
     read = reader.in_arabic_letters(Texts.of_questions([example.text for example in examples + routine]))
     signs = Signs(Vocabulary.of(reader, built_in()), read.words)
-    return Prepared(reader, Likeness.fit(examples + routine, signs))
+    return {"reader": reader.state(), "likeness": asdict(Likeness.fit(examples + routine, signs))}
 
 
 def _routine_texts(content: Content, example_texts: set[str]) -> list[str]:
@@ -86,27 +72,3 @@ def _reader(content: Content, examples: list[Example]) -> Reader:
     questions = [Question(example.text, [], is_built_in=True) for example in examples]
     extended = Content(content.specialties, content.concepts | signs, content.questions + questions)
     return Reader.of(extended, language, latest())
-
-
-def _checksum(arrays: dict[str, np.ndarray]) -> np.ndarray:
-    """A damaged file must not pass for red flags that find nothing."""
-    digest = hashlib.sha256()
-    for name in sorted(arrays):
-        digest.update(arrays[name].tobytes())
-    return np.frombuffer(digest.digest(), np.uint8)
-
-
-def _save(result: Prepared, path: Path) -> None:
-    reader = result.reader.state()
-    del reader["normaliser"]
-    arrays = {name: np.ascontiguousarray(array) for name, array in (reader | vars(result.likeness)).items()}
-    with replacing(path) as scratch:
-        scratch.write_bytes(save(arrays | {"checksum": _checksum(arrays)}))
-
-
-def _load(path: Path) -> Prepared:
-    arrays = load_file(path)
-    if not np.array_equal(arrays.pop("checksum"), _checksum(arrays)):
-        raise ValueError("the file is damaged")
-    likeness = Likeness(**{name: arrays[name] for name in Likeness.__dataclass_fields__})
-    return Prepared(Reader.from_state(arrays | {"normaliser": latest().version}), likeness)

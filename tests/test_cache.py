@@ -1,0 +1,68 @@
+"""What farz prepares from its own tables is kept in the user's cache folder, which never changes a result."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from conftest import TRAIN
+
+from farz.cache import cached_state
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "farz"
+
+
+def counting(calls):
+    def make():
+        calls.append(True)
+        return {"sizes": [3, 4], "inner": {"weights": np.arange(4000, dtype=np.float32), "bias": np.array(0.5)}}
+
+    return make
+
+
+def test_a_state_is_made_once_and_comes_back_whole(folder):
+    calls = []
+    made, kept = (cached_state("example", counting(calls)) for _ in range(2))
+    assert len(calls) == 1
+    np.testing.assert_equal(kept, made)
+    assert (kept["inner"]["weights"].dtype, kept["inner"]["bias"].shape) == (np.float32, ())
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda whole: whole[:1000],
+        lambda whole: whole[:3000] + bytes(100) + whole[3100:],
+        lambda whole: whole.replace(b"F32", b"I32"),
+    ],
+    ids=["cut short", "other values", "another type"],
+)
+def test_a_damaged_copy_is_made_again(folder, damage):
+    calls, path = [], folder / "example.safetensors"
+    cached_state("example", counting(calls))
+    whole = path.read_bytes()
+    path.write_bytes(damage(whole))
+    cached_state("example", counting(calls))
+    assert len(calls) == 2 and path.read_bytes() == whole
+
+
+def train(out, *options):
+    command = [sys.executable, "-m", "farz", "train", TRAIN, "--out", out, "--no-red-flags", *options]
+    subprocess.run(command, check=True, capture_output=True)
+    return (out / "manifest.json").read_bytes()
+
+
+def test_the_first_training_and_a_later_one_give_the_same_model(folder, tmp_path):
+    first = train(tmp_path / "first")
+    assert len(list(folder.glob("knowledge-*"))) == 2
+    assert train(tmp_path / "later") == first
+
+
+def test_a_users_own_knowledge_is_not_kept(folder, tmp_path):
+    (tmp_path / "own.csv").write_text("specialty,question\nأسنان,متى أغير الطقطوقة؟\n", "utf-8")
+    train(tmp_path / "model", "--knowledge", tmp_path / "own.csv")
+    assert not list(folder.glob("knowledge-*"))
