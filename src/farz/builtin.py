@@ -47,8 +47,4 @@ def _trained() -> Model:
     from farz.knowledge.content import read_clinics
     from farz.training.train import train
 
-    logging.disable(logging.INFO)  # what training says of its input is about no file of the user's
-    try:
-        return train(classes=read_clinics())
-    finally:
-        logging.disable(logging.NOTSET)
+    return train(classes=read_clinics())

@@ -126,22 +126,23 @@ def _table_rows(data: Data) -> tuple[str, list[str], list[list[Any]]]:
     if "text" in Columns().roles_named_by(header):
         raise _holds_questions(table.source)
     if columns.roles_named_by(header):
-        return _told(table, rows)
+        return _told(data, table, rows)
     if not _CLASS_COLUMNS.isdisjoint(map(spelling_key, header)):
         raise DataError(f"{table.source} has its labels in a later column. Move that column to the front.")
     if numbered_rows and numbered_rows[0][0] > 2:
         raise DataError(f"Cannot tell which row of {table.source} is its header. {_FORMAT}")
     has_no_header = is_specialty_name(header[0]) or header[0].strip().isdigit()
     if has_no_header and isinstance(data, str | os.PathLike):
-        return _told(table, [table.drop_header(), *rows])
+        return _told(data, table, [table.drop_header(), *rows])
     log.warning(
         "%s: the first row is taken for the header. If it is a class, put a row `label` above it.", table.source
     )
-    return _told(table, rows)
+    return _told(data, table, rows)
 
 
-def _told(table: Table, rows: list[list[Any]]) -> tuple[str, list[str], list[list[Any]]]:
-    tell_side_table(table, len(rows), {"class": [0], "description": [*range(1, len(table.header))]})
+def _told(data: Data, table: Table, rows: list[list[Any]]) -> tuple[str, list[str], list[list[Any]]]:
+    if isinstance(data, str | os.PathLike):  # a list in memory has no encoding or header row that could be misread
+        tell_side_table(table, len(rows), {"class": [0], "description": [*range(1, len(table.header))]})
     return table.source, table.header, rows
 
 
