@@ -18,7 +18,6 @@ from farz.files import replacing
 Rows = Iterable[Sequence[Any]]
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?")
-_HARMLESS = {int, float, type(None)}
 _EXCEL_ROWS, EXCEL_CELL, _EXCEL_INTEGER = 1_048_576, 32_767, 10**15
 _TIME_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 _PARQUET_BATCH_ROWS = 20_000
@@ -100,21 +99,18 @@ def _as_json(value: Any) -> str:
 
 def _inert(value: Any) -> Any:
     """A cell that a spreadsheet will show and not run."""
-    kind = type(value)
-    if kind is bool:
-        return "true" if value else "false"
-    if kind is not list and kind is not dict and not isinstance(value, str):
+    if not isinstance(value, (str, list, dict, bool)):
         return value
-    text = value if kind is str else flat(value)
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    text = value if isinstance(value, str) else flat(value)
     return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def _delimited(path: Path, header: Sequence[str], rows: Rows) -> None:
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-        writer.writerows(
-            [cell if type(cell) in _HARMLESS else _inert(cell) for cell in row] for row in chain([header], rows)
-        )
+        writer.writerows(map(_inert, row) for row in chain([header], rows))
 
 
 def _json_lines(path: Path, header: Sequence[str], rows: Rows) -> None:

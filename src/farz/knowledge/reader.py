@@ -95,7 +95,7 @@ class Reader:
             matches = self.matcher.matches(words, where=in_a_clause_with_a_cue(words, self.language))
             edits |= dict.fromkeys(np.flatnonzero(self.denied(words, matches)).tolist())
         if ages:
-            edits |= self._age_reader.edits(words)
+            edits |= self._age_reader.edits(words, self.ages(words))
         return texts.read_as(words.edited(edits, texts.normaliser)) if edits else texts
 
     def in_arabic_letters(self, texts: Texts) -> Texts:
@@ -137,12 +137,12 @@ class Reader:
         """The concepts and the ages in one row, in the order of its words."""
         words = (self.in_arabic_letters(texts) if arabizi else texts).words
         matches, in_order = self.matcher.matches(words), words.between(0, len(words.ids))
-        is_denied = self.denied(words, matches) & denials
+        is_denied, stated_ages = self.denied(words, matches) & denials, self.ages(words) if ages else []
         found = [
             (age.start, Mention(age.description, "age", " ".join(in_order[age.start : age.end]), False, []))
-            for age in (self.ages(words) if ages else [])
+            for age in stated_ages
         ]
-        replaced, longest = self._age_reader.edits(words) if ages else {}, matches.longest()
+        replaced, longest = self._age_reader.edits(words, stated_ages), matches.longest()
         for concept, positions in zip(longest.concepts, longest.positions.tolist(), strict=True):
             start, (name, kind, numbers) = min(positions), self.concepts[concept]
             if start not in replaced:

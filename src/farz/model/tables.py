@@ -4,6 +4,8 @@ import logging
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -145,11 +147,15 @@ class _Layout:
     def header(self) -> list[str]:
         return [*self.fields, *self.probability_columns, *filter(None, [self.last_column])]
 
+    @cached_property
+    def _fields_of(self) -> Callable[[Prediction], tuple[Any, ...]]:
+        return attrgetter(*self.fields)
+
     def cells(self, prediction: Prediction, last: Any) -> list[Any]:
         shares = (
             prediction.probabilities.values() if prediction.probabilities else [None] * len(self.probability_columns)
         )
-        return [*map(vars(prediction).__getitem__, self.fields), *shares, *[last] * bool(self.last_column)]
+        return [*self._fields_of(prediction), *shares, *[last] * bool(self.last_column)]
 
 
 def _add_to_workbook(source: Path, out: Path, table: Table, roles: Roles, layout: _Layout, results: Results) -> None:

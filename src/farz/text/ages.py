@@ -170,14 +170,14 @@ class AgeReader:
         follows_a_person = not before or previous in lists.weak_cues or previous in lists.people
         return years >= _ADULT or (follows_a_person and years >= _YEARS_WITHOUT_A_CUE)
 
-    def edits(self, words: Words) -> dict[int, str | None]:
+    def edits(self, words: Words, ages: Iterable[Age]) -> dict[int, str | None]:
         """By position: each age becomes the word for its age group, and a grown-up son or daughter is no child."""
         edits: dict[int, str | None] = {}
         group_starts, group_words = zip(
             *sorted((start, word) for word, start in self.lists.groups.items()), strict=True
         )
         is_a_child = words.is_among(self.lists.children)
-        for age in self.ages(words):
+        for age in ages:
             edits |= dict.fromkeys(range(age.start, age.end))
             edits[age.start] = group_words[bisect_right(group_starts, age.years) - 1]
             if age.years >= _ADULT:

@@ -27,7 +27,7 @@ _LINK = re.compile(
 
 _DIGIT, _MARKUP, _JOINER, _LATIN = 1, 2, 3, 4
 _HINT_OF_CODE = np.zeros(sys.maxunicode + 1, np.uint8)
-_HINT_OF_CODE[[zero + digit for zero in (0x30, 0x660, 0x6F0, 0xFF10) for digit in range(10)]] = _DIGIT
+_HINT_OF_CODE[list(map(ord, DIGITS))] = _DIGIT
 _HINT_OF_CODE[list(map(ord, "@<&\\_"))] = _MARKUP
 _HINT_OF_CODE[list(map(ord, ".:"))] = _JOINER
 _HINT_OF_CODE[list(map(ord, ascii_letters + "İıſ\u212a"))] = _LATIN  # with those that match one in any case

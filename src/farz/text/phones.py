@@ -7,7 +7,7 @@ by the shape of the digits and by the words before them. What could be either is
 import re
 from collections.abc import Iterator
 
-from farz.text.characters import DIGITS, INVISIBLE
+from farz.text.characters import ASCII_DIGITS, DIGITS, INVISIBLE
 
 FEWEST_DIGITS, _FEWEST_INTERNATIONAL_DIGITS = 7, 10
 WIDEST_GAP = 3
@@ -17,7 +17,6 @@ _CUE_REACH = 30
 
 _MARK = rf"[ \t\u00a0\u2000-\u200a\u202f()\[\].,;/\\|~_*:·•\-\u2010-\u2015\u2212،؛٫٬ـ{INVISIBLE}]"
 _RUN = re.compile(rf"[{DIGITS}](?:{_MARK}{{0,{WIDEST_GAP}}}[{DIGITS}]){{{FEWEST_DIGITS - 1},}}")
-_TO_ASCII = {zero + digit: str(digit) for zero in (0x660, 0x6F0, 0xFF10) for digit in range(10)}
 _DAY, _MONTH, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:0?[1-9]|1[0-2])", r"(?:19|20|14)\d\d"
 _DATE_MARK = r"\ ?[-/.\\]\ ?"
 _FULL_DATE = rf"{_DAY}{_DATE_MARK}{_DAY}{_DATE_MARK}{_YEAR} | {_YEAR}{_DATE_MARK}{_DAY}{_DATE_MARK}{_DAY}"
@@ -56,7 +55,7 @@ _READING_CUE = re.compile(
 def phone_spans(text: str) -> Iterator[tuple[int, int]]:
     """Where each phone number starts and ends."""
     for run in _RUN.finditer(text):
-        before, digits = text[max(run.start() - _CUE_REACH, 0) : run.start()], run[0].translate(_TO_ASCII)
+        before, digits = text[max(run.start() - _CUE_REACH, 0) : run.start()], run[0].translate(ASCII_DIGITS)
         has_a_plus = before.rstrip(f" ({INVISIBLE}").endswith(("+", "＋"))
         is_international = has_a_plus and sum(map(str.isdigit, digits)) >= _FEWEST_INTERNATIONAL_DIGITS
         phone_cue_at = max((cue.start() for cue in _PHONE_CUE.finditer(before)), default=-1)
