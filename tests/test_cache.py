@@ -1,12 +1,15 @@
 """What farz prepares from its own tables is kept in the user's cache folder, which never changes a result."""
 
+import os
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
 from conftest import TRAIN
 
+from farz import cache
 from farz.cache import cached_state
 
 
@@ -48,6 +51,25 @@ def test_a_damaged_copy_is_made_again(folder, damage):
     path.write_bytes(damage(whole))
     cached_state("example", counting(calls))
     assert len(calls) == 2 and path.read_bytes() == whole
+
+
+def test_a_process_that_outlives_an_upgrade_keeps_nothing(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "_PACKAGE", tmp_path)
+    (tmp_path / ".#editors-lock.py").symlink_to("nowhere")
+    (code := tmp_path / "code.py").touch()
+    os.utime(code, (time.time() + 3600,) * 2)  # another machine's clock is no upgrade
+    cached_state("before", counting([]))
+    code.touch()
+    assert cached_state("after", counting([]))["sizes"] == [3, 4]
+    assert [path.stem for path in folder.iterdir()] == ["before"]
+
+
+def test_a_cache_that_cannot_be_written_is_mentioned_once(folder, caplog):
+    caplog.set_level("INFO", "farz")
+    for name in ("first", "second"):
+        (folder / f"{name}.safetensors").mkdir(parents=True)
+        assert cached_state(name, counting([]))["sizes"] == [3, 4]
+    assert caplog.text.count("XDG_CACHE_HOME") == 1
 
 
 def train(out, *options):

@@ -4,7 +4,7 @@ import logging
 import os
 from pathlib import Path
 
-from farz.cache import cache_path, source_hash
+from farz.cache import cache_path, source_has_changed, source_hash, tell_unwritable
 from farz.errors import ModelError
 from farz.model.model import Model, open_folder
 from farz.model.storage.folder import MANIFEST
@@ -35,11 +35,13 @@ def _builtin_model() -> Model:
     except (ModelError, OSError):
         log.info("Preparing the built-in model. This takes a few seconds, the first time.")
     model = _trained()
+    if source_has_changed():
+        return model
     try:
         model.save(cached)
         return open_folder(cached)
     except (ModelError, OSError):
-        log.info("It could not be kept in %s, so it will be prepared again next time.", cached.parent)
+        tell_unwritable(cached.parent)
         return model
 
 

@@ -3,8 +3,10 @@
 import hashlib
 import json
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +15,12 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from farz.arrays import Array
+from farz.errors import FarzError
 from farz.files import replacing
 
 log = logging.getLogger(__name__)
 _PACKAGE = Path(__file__).parent
+_IMPORTED_AT = time.time()
 
 
 def cache_path(name: str) -> Path:
@@ -29,9 +33,20 @@ def source_hash(*folders: str) -> str:
     """Of the code and the tables in some folders of the package, or else in all of it."""
     digest = hashlib.sha256()
     for folder in folders or (".",):
-        for path in sorted(path for path in (_PACKAGE / folder).rglob("*") if path.suffix in (".py", ".csv", ".toml")):
+        for path in _source_files(folder):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
+
+
+def _source_files(folder: str) -> list[Path]:
+    paths = (_PACKAGE / folder).rglob("*")
+    return sorted(path for path in paths if path.suffix in (".py", ".csv", ".toml") and path.is_file())
+
+
+def source_has_changed() -> bool:
+    """Whether farz was upgraded or edited while this process ran. Its old code must not fill the new code's cache."""
+    now = time.time()
+    return any(_IMPORTED_AT < path.stat().st_mtime <= now for path in _source_files("."))
 
 
 def cached_state(name: str, make: Callable[[], dict[str, Any]]) -> dict[str, Any]:
@@ -40,11 +55,22 @@ def cached_state(name: str, make: Callable[[], dict[str, Any]]) -> dict[str, Any
     with suppress(OSError, SafetensorError, KeyError, ValueError):
         return _load(path)
     state = make()
-    try:
-        _save(state, path)
-    except OSError:
-        log.info("%s could not be kept in %s, so it will be prepared again next time.", path.name, path.parent)
+    if not source_has_changed():
+        try:
+            _save(state, path)
+        except (OSError, FarzError):
+            tell_unwritable(path.parent)
     return state
+
+
+@cache
+def tell_unwritable(folder: Path) -> None:
+    """Once in a process."""
+    log.info(
+        "farz cannot keep what it has prepared in %s, and will prepare it again next time. "
+        "Point XDG_CACHE_HOME at a folder that it can write to.",
+        folder,
+    )
 
 
 def _save(state: dict[str, Any], path: Path) -> None:
@@ -64,7 +90,8 @@ def _load(path: Path) -> dict[str, Any]:
     arrays = load_file(path)
     if not np.array_equal(arrays.pop("checksum"), _checksum(arrays)):
         raise ValueError("the file is damaged")
-    return json.loads(arrays["layout"].tobytes(), object_hook=lambda one: arrays.get(one.get("array", ""), one))
+    layout = arrays["layout"].tobytes()
+    return json.loads(layout, object_hook=lambda table: arrays[table["array"]] if "array" in table else table)
 
 
 def _checksum(arrays: dict[str, Array]) -> Array:

@@ -137,7 +137,8 @@ class Reader:
         """The concepts and the ages in one row, in the order of its words."""
         words = (self.in_arabic_letters(texts) if arabizi else texts).words
         matches, in_order = self.matcher.matches(words), words.between(0, len(words.ids))
-        is_denied, stated_ages = self.denied(words, matches) & denials, self.ages(words) if ages else []
+        is_denied = self.denied(words, matches) & denials
+        stated_ages = self.ages(words) if ages else []
         found = [
             (age.start, Mention(age.description, "age", " ".join(in_order[age.start : age.end]), False, []))
             for age in stated_ages

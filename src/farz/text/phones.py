@@ -7,7 +7,7 @@ by the shape of the digits and by the words before them. What could be either is
 import re
 from collections.abc import Iterator
 
-from farz.text.characters import ASCII_DIGITS, DIGITS, INVISIBLE
+from farz.text.characters import DIGITS, INVISIBLE, TO_ASCII_DIGITS
 
 FEWEST_DIGITS, _FEWEST_INTERNATIONAL_DIGITS = 7, 10
 WIDEST_GAP = 3
@@ -55,7 +55,7 @@ _READING_CUE = re.compile(
 def phone_spans(text: str) -> Iterator[tuple[int, int]]:
     """Where each phone number starts and ends."""
     for run in _RUN.finditer(text):
-        before, digits = text[max(run.start() - _CUE_REACH, 0) : run.start()], run[0].translate(ASCII_DIGITS)
+        before, digits = text[max(run.start() - _CUE_REACH, 0) : run.start()], run[0].translate(TO_ASCII_DIGITS)
         has_a_plus = before.rstrip(f" ({INVISIBLE}").endswith(("+", "＋"))
         is_international = has_a_plus and sum(map(str.isdigit, digits)) >= _FEWEST_INTERNATIONAL_DIGITS
         phone_cue_at = max((cue.start() for cue in _PHONE_CUE.finditer(before)), default=-1)

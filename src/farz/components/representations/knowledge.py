@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
+import scipy
 
 from farz.arrays import EPSILON, Array, unit_length
 from farz.cache import cached_state, source_hash
@@ -213,9 +214,10 @@ class _Source:
 
     def _state(self, part: str, make: Callable[[], State]) -> State:
         """A user's own tables may quote patients, so what is made from them is never kept in the cache."""
-        return (
-            make() if self.files else cached_state(f"knowledge-{part}-{self.normaliser.version}-{source_hash()}", make)
-        )
+        if self.files:
+            return make()
+        versions = f"{source_hash()}-{self.normaliser.version}-{np.__version__}-{scipy.__version__}"
+        return cached_state(f"knowledge-{part}-{versions}", make)
 
 
 _remembered_source = lru_cache(maxsize=2)(_Source)
