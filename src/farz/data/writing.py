@@ -18,6 +18,8 @@ from farz.files import replacing
 Rows = Iterable[Sequence[Any]]
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?")
+_NESTED = (dict, list)
+_WRITTEN_AS_IS = {int, float, type(None)}
 _EXCEL_ROWS, EXCEL_CELL, _EXCEL_INTEGER = 1_048_576, 32_767, 10**15
 _TIME_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 _PARQUET_BATCH_ROWS = 20_000
@@ -82,9 +84,12 @@ def _as_typed(cell: Any) -> Any:
 
 def flat(value: Any) -> Any:
     """For the formats that have no lists and no objects."""
-    if isinstance(value, list) and not any(isinstance(item, (dict, list)) for item in value):
-        return " | ".join(map(str, value))
-    return _as_json(value) if isinstance(value, (dict, list)) else value
+    if not isinstance(value, list):
+        return _as_json(value) if isinstance(value, dict) else value
+    for item in value:
+        if isinstance(item, _NESTED):
+            return _as_json(value)
+    return " | ".join(map(str, value))
 
 
 def too_wide(n_columns: int) -> DataError:
@@ -99,18 +104,20 @@ def _as_json(value: Any) -> str:
 
 def _inert(value: Any) -> Any:
     """A cell that a spreadsheet will show and not run."""
-    if not isinstance(value, (str, list, dict, bool)):
-        return value
     if isinstance(value, bool):
         return "true" if value else "false"
-    text = value if isinstance(value, str) else flat(value)
-    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    if isinstance(value, _NESTED):
+        value = flat(value)
+    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
+        return "'" + value
+    return value
 
 
 def _delimited(path: Path, header: Sequence[str], rows: Rows) -> None:
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-        writer.writerows(map(_inert, row) for row in chain([header], rows))
+        for row in chain([header], rows):
+            writer.writerow([cell if type(cell) in _WRITTEN_AS_IS else _inert(cell) for cell in row])
 
 
 def _json_lines(path: Path, header: Sequence[str], rows: Rows) -> None:

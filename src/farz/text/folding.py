@@ -13,11 +13,13 @@ _ACCENTS_AND_DECORATION = re.compile(f"[\u0300-\u036f{INVISIBLE}{ARABIC_MARKS}]+
 _SAME_LETTER = {"ا": "ٱٲٳ", "ي": "ىیېۍ", "ه": "ةہھەۃ", "ك": "کڪ"} | {
     str(digit): chr(0x660 + digit) + chr(0x6F0 + digit) for digit in range(10)
 }
+# The next patterns each start with a single character, which Python finds faster than a repeat or an alternation.
 # A doubled Arabic letter is folded too: otherwise stretching a word that has one would change it.
 # Latin doubles stay (allopurinol), and so does the numeral iii.
-_STRETCH = re.compile(r"([\u0621-\u06d3])\1+|([a-hj-z])\2{2,}|(i)i{3,}")
-_NOT_WORD = re.compile(r"[^\w \n]+|_+")
-_SCRIPT_CHANGE = re.compile("(?<=[\u0621-\u06d3])(?=[0-9a-z])|(?<=[0-9a-z])(?=[\u0621-\u06d3])")
+_STRETCHES = [re.compile(r"([\u0621-\u06d3])\1\1*"), re.compile(r"([a-hj-z])\1\1\1*"), re.compile("iiiii*")]
+_NOT_WORDS = [re.compile(r"[^\w \n][^\w \n]*"), re.compile("__*")]
+_GLUED_AFTER_ARABIC = re.compile("[0-9a-z](?<=[\u0621-\u06d3].)")
+_GLUED_BEFORE_ARABIC = re.compile("[0-9a-z](?=[\u0621-\u06d3])")
 _PIECE = re.compile(r".{0,999}(?:\s|\Z)|.{1000}", re.DOTALL)
 _LONGEST_PIECE = 1000
 
@@ -41,7 +43,11 @@ def fold(text: str) -> str:
     for letter, variants in _SAME_LETTER.items():
         for variant in variants:
             text = text.replace(variant, letter)
-    return _NOT_WORD.sub(" ", _STRETCH.sub(_one_letter, text))
+    for stretch in _STRETCHES:
+        text = stretch.sub(_one_letter, text)
+    for not_word in _NOT_WORDS:
+        text = not_word.sub(" ", text)
+    return text
 
 
 def fold_name(name: str) -> str:
@@ -51,7 +57,8 @@ def fold_name(name: str) -> str:
 
 def fold_and_part(text: str) -> str:
     """`fold`, with a space wherever an Arabic word is glued to digits or to a Latin one, as in "عمري25سنة"."""
-    return _SCRIPT_CHANGE.sub(" ", fold(text))
+    text = _GLUED_AFTER_ARABIC.sub(lambda glued: " " + glued[0], fold(text))
+    return _GLUED_BEFORE_ARABIC.sub(lambda glued: glued[0] + " ", text)
 
 
 def _one_letter(stretch: re.Match[str]) -> str:
