@@ -22,7 +22,7 @@ def folder(tmp_path, monkeypatch):
 def counting(calls):
     def make():
         calls.append(True)
-        return {"sizes": [3, 4], "inner": {"weights": np.arange(4000, dtype=np.float32), "bias": np.array(0.5)}}
+        return {"sizes": [3, 4], "inner": {"array": np.arange(4000, dtype=np.float32), "bias": np.array(0.5)}}
 
     return make
 
@@ -32,7 +32,7 @@ def test_a_state_is_made_once_and_comes_back_whole(folder):
     made, kept = (cached_state("example", counting(calls)) for _ in range(2))
     assert len(calls) == 1
     np.testing.assert_equal(kept, made)
-    assert (kept["inner"]["weights"].dtype, kept["inner"]["bias"].shape) == (np.float32, ())
+    assert (kept["inner"]["array"].dtype, kept["inner"]["bias"].shape) == (np.float32, ())
 
 
 @pytest.mark.parametrize(
@@ -45,29 +45,49 @@ def test_a_state_is_made_once_and_comes_back_whole(folder):
     ids=["cut short", "other values", "another type"],
 )
 def test_a_damaged_copy_is_made_again(folder, damage):
-    calls, path = [], folder / "example.safetensors"
+    calls = []
     cached_state("example", counting(calls))
+    (path,) = folder.iterdir()
     whole = path.read_bytes()
     path.write_bytes(damage(whole))
     cached_state("example", counting(calls))
     assert len(calls) == 2 and path.read_bytes() == whole
 
 
-def test_a_process_that_outlives_an_upgrade_keeps_nothing(folder, tmp_path, monkeypatch):
+@pytest.fixture
+def code(tmp_path, monkeypatch):
+    """The one source file of a package that stands in for farz."""
     monkeypatch.setattr(cache, "_PACKAGE", tmp_path)
     (tmp_path / ".#editors-lock.py").symlink_to("nowhere")
-    (code := tmp_path / "code.py").touch()
-    os.utime(code, (time.time() + 3600,) * 2)  # another machine's clock is no upgrade
+    (path := tmp_path / "code.py").touch()
+    os.utime(path, (time.time() + 3600,) * 2)  # another machine's clock is no upgrade
+    monkeypatch.setattr(cache, "_IMPORTED_AT", path.stat().st_ctime)
+    return path
+
+
+def test_a_change_to_any_source_file_makes_the_state_again(folder, code):
+    calls = []
+    cached_state("example", counting(calls))
+    cached_state("example", counting(calls))
+    assert len(calls) == 1
+    code.write_text("changed = True")
+    cached_state("example", counting(calls))
+    assert len(calls) == 2
+
+
+@pytest.mark.parametrize("times", [None, (0, 0)], ids=["written now", "copied with its old time"])
+def test_a_process_that_outlives_an_upgrade_keeps_nothing(folder, code, times):
     cached_state("before", counting([]))
-    code.touch()
+    while code.stat().st_ctime == cache._IMPORTED_AT:  # a file's clock moves in steps
+        os.utime(code, times)
     assert cached_state("after", counting([]))["sizes"] == [3, 4]
-    assert [path.stem for path in folder.iterdir()] == ["before"]
+    assert [path.name.split("-")[0] for path in folder.iterdir()] == ["before"]
 
 
 def test_a_cache_that_cannot_be_written_is_mentioned_once(folder, caplog):
     caplog.set_level("INFO", "farz")
+    folder.parent.touch()
     for name in ("first", "second"):
-        (folder / f"{name}.safetensors").mkdir(parents=True)
         assert cached_state(name, counting([]))["sizes"] == [3, 4]
     assert caplog.text.count("XDG_CACHE_HOME") == 1
 

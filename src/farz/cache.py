@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
@@ -21,6 +22,8 @@ from farz.files import replacing
 log = logging.getLogger(__name__)
 _PACKAGE = Path(__file__).parent
 _IMPORTED_AT = time.time()
+_ARRAY_KEY = "$array"
+"""In a saved state, a table with this key stands for an array."""
 
 
 def cache_path(name: str) -> Path:
@@ -44,14 +47,18 @@ def _source_files(folder: str) -> list[Path]:
 
 
 def source_has_changed() -> bool:
-    """Whether farz was upgraded or edited while this process ran. Its old code must not fill the new code's cache."""
-    now = time.time()
-    return any(_IMPORTED_AT < path.stat().st_mtime <= now for path in _source_files("."))
+    """Whether farz was upgraded or edited while this process ran. Its old code must not fill the new code's cache.
+
+    A copy may keep a file's time of modification, but not the time at which its status changed.
+    """
+    statuses, now = [path.stat() for path in _source_files(".")], time.time()
+    return any(_IMPORTED_AT < moment <= now for status in statuses for moment in (status.st_mtime, status.st_ctime))
 
 
 def cached_state(name: str, make: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-    """What `make` returns, which is arrays and plain values. It is called only if the cache has no sound copy."""
-    path = cache_path(f"{name}.safetensors")
+    """What `make` returns, which is arrays and plain values. It is called only if the cache has no sound copy
+    that this very code has made."""
+    path = cache_path(f"{name}-{source_hash()}-{np.__version__}-{scipy.__version__}.safetensors")
     with suppress(OSError, SafetensorError, KeyError, ValueError):
         return _load(path)
     state = make()
@@ -79,7 +86,7 @@ def _save(state: dict[str, Any], path: Path) -> None:
     def reference_to(array: Array) -> dict[str, str]:
         name = str(len(arrays))
         arrays[name] = np.asarray(array, order="C")
-        return {"array": name}
+        return {_ARRAY_KEY: name}
 
     arrays["layout"] = np.frombuffer(json.dumps(state, default=reference_to).encode(), np.uint8)
     with replacing(path) as scratch:
@@ -91,7 +98,7 @@ def _load(path: Path) -> dict[str, Any]:
     if not np.array_equal(arrays.pop("checksum"), _checksum(arrays)):
         raise ValueError("the file is damaged")
     layout = arrays["layout"].tobytes()
-    return json.loads(layout, object_hook=lambda table: arrays[table["array"]] if "array" in table else table)
+    return json.loads(layout, object_hook=lambda table: arrays[table[_ARRAY_KEY]] if _ARRAY_KEY in table else table)
 
 
 def _checksum(arrays: dict[str, Array]) -> Array:

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
-import scipy
 
 from farz.arrays import EPSILON, Array, unit_length
-from farz.cache import cached_state, source_hash
+from farz.cache import cached_state
 from farz.components.base import Representation, RepresentationData, RepresentationSettings, Trait
 from farz.components.capabilities import OutOfScopeFeature
 from farz.components.representations.specialty_scorer import SpecialtyScorer, SpecialtyScores
@@ -216,8 +215,7 @@ class _Source:
         """A user's own tables may quote patients, so what is made from them is never kept in the cache."""
         if self.files:
             return make()
-        versions = f"{source_hash()}-{self.normaliser.version}-{np.__version__}-{scipy.__version__}"
-        return cached_state(f"knowledge-{part}-{versions}", make)
+        return cached_state(f"knowledge-{part}-{self.normaliser.version}", make)
 
 
 _remembered_source = lru_cache(maxsize=2)(_Source)

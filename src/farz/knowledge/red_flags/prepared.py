@@ -40,7 +40,7 @@ def prepared() -> Prepared:
 
 @cache
 def _loaded_or_prepared() -> Prepared:
-    state = cached_state(f"red-flags-{tables_version()}", _prepare)
+    state = cached_state("red-flags", _prepare)
     return Prepared(Reader.from_state(state["reader"]), Likeness(**state["likeness"]))
 
 
