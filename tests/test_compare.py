@@ -87,6 +87,23 @@ def test_the_ablation_shares_fine_tunings(cli, tiny_encoder, tmp_path, monkeypat
         assert_fits_a_phone(page)
 
 
+@pytest.mark.parametrize("priors", ["train", "uniform"])
+def test_the_table_of_alphas_has_the_recipes_own_score_at_the_chosen_one(tmp_path, priors):
+    (recipe := tmp_path / "mixed.toml").write_text(
+        """
+        representations.ngrams.kind = "ngrams"
+        members.linear = { head = "linear", on = "ngrams" }
+        members.centroid = { head = "centroid", on = "ngrams" }
+        blend = { method = "mix", alpha = [0.5, 0.9] }
+        """
+    )
+    train, test = saved(tmp_path / "a.csv", [200, 60, 12], 0, 0.15), saved(tmp_path / "b.csv", [60, 60, 60], 1, 0.15)
+    (result,) = farz.compare(train, [recipe], test=test, priors=priors, out=tmp_path / "out").results
+    (search,) = result.alpha
+    assert search["macro_f1"][str(search["chosen"])] == pytest.approx(result.macro_f1)
+    assert len(set(search["macro_f1"].values())) > 1
+
+
 def test_a_run_is_not_reused_once_a_class_has_another_name(tmp_path, monkeypatch):
     started = []
     monkeypatch.setattr(runs, "train", lambda *given, **options: started.append(1) or farz.train(*given, **options))

@@ -6,7 +6,7 @@ import logging
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import distributions
 from pathlib import Path
@@ -177,11 +177,12 @@ def _saved_size(model: Model) -> int:
 
 
 def _alpha_search(model: Model, outputs: list[ModelOutput], trial: Trial) -> AlphaSearch:
-    members, targets = model.recipe.voters, trial.test.targets
-    scores = {member: np.vstack([output.member_scores[member] for output in outputs]) for member in members}
-    by_alpha = {}
+    """Only the blend varies. The class mix and any context apply as they do to the recipe's own score."""
+    targets, by_alpha = trial.test.targets, {}
     for alpha in sorted({0.0, *model.recipe.blend.alpha, 1.0}):
-        predicted = MixedBlend(members, np.array([alpha, 1 - alpha])).logits(scores, model.sizes).argmax(axis=1)
+        blend = MixedBlend(model.recipe.voters, np.array([alpha, 1 - alpha], np.float32))
+        varied = replace(model, views={name: replace(view, blend=blend) for name, view in model.views.items()})
+        predicted = np.concatenate([varied.classify(varied.blended_again(output)).predicted for output in outputs])
         by_alpha[str(alpha)] = macro_f1(targets.first, targets.credited(predicted))
     in_use = next(iter(model.views.values())).blend.weights[0]
     return AlphaSearch(chosen=round(float(in_use), 4), macro_f1=by_alpha)

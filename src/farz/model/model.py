@@ -305,8 +305,12 @@ class Model(ModelParts):
         return np.setdiff1d(added, np.r_[self.cases.y, listed]) if len(added) else added
 
     def without_retrieval(self, output: ModelOutput) -> ModelOutput:
-        retrieval = set(self.recipe.voters) - set(self.recipe.voters_without_retrieval)
-        logits = self._blended(output.member_scores, output.evidence, output.rows_by_view, len(output.texts), retrieval)
+        return self.blended_again(output, set(self.recipe.voters) - set(self.recipe.voters_without_retrieval))
+
+    def blended_again(self, output: ModelOutput, switched_off: Collection[str] = ()) -> ModelOutput:
+        """The same members' scores through this model's blends, without the corrections that people made."""
+        n_rows = len(output.texts)
+        logits = self._blended(output.member_scores, output.evidence, output.rows_by_view, n_rows, switched_off)
         return replace(output, logits=logits, corrections=None)
 
     def decide(self, output: ModelOutput) -> Decisions:
