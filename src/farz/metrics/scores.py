@@ -16,9 +16,9 @@ TAIL_UNDER, HEAD_OVER = 50, 100
 BANDS = ("head", "medium", "tail")
 SIGNIFICANCE = 0.05
 _DRAWS, _DRAWS_PER_TEST = 2000, 400
+"""Enough that twenty draws lie beyond the ends of an interval, also after a correction."""
 _UNSEEN_ROWS = 3
 """The rule of three: what happens in no row of a sample may still happen in three of as many others."""
-"""Enough that twenty draws lie beyond the ends of an interval, also after a correction."""
 _DECIMALS = 10
 
 
