@@ -87,17 +87,18 @@ def test_the_ablation_shares_fine_tunings(cli, tiny_encoder, tmp_path, monkeypat
         assert_fits_a_phone(page)
 
 
-@pytest.mark.parametrize("priors", ["train", "uniform"])
-def test_the_table_of_alphas_has_the_recipes_own_score_at_the_chosen_one(tmp_path, priors):
+@pytest.mark.parametrize(("priors", "answers"), [("train", False), ("uniform", False), ("train", True)])
+def test_the_table_of_alphas_has_the_recipes_own_score_at_the_chosen_one(tmp_path, priors, answers):
     (recipe := tmp_path / "mixed.toml").write_text(
         """
         representations.ngrams.kind = "ngrams"
         members.linear = { head = "linear", on = "ngrams" }
         members.centroid = { head = "centroid", on = "ngrams" }
-        blend = { method = "mix", alpha = [0.5, 0.9] }
+        blend = { method = "mix", alpha = [0.1, 0.3, 0.5, 0.7, 0.9] }
         """
     )
-    train, test = saved(tmp_path / "a.csv", [200, 60, 12], 0, 0.15), saved(tmp_path / "b.csv", [60, 60, 60], 1, 0.15)
+    train = saved(tmp_path / "a.csv", [200, 60, 12], 0, 0.15, answers=answers)
+    test = saved(tmp_path / "b.csv", [60, 60, 60], 1, 0.15)
     (result,) = farz.compare(train, [recipe], test=test, priors=priors, out=tmp_path / "out").results
     (search,) = result.alpha
     assert search["macro_f1"][str(search["chosen"])] == pytest.approx(result.macro_f1)

@@ -12,7 +12,7 @@ METHOD = "Differences are tested by approximate randomisation, with Bonferroni's
 
 class AlphaSearch(TypedDict):
     chosen: float
-    """The alpha in use, which was chosen on validation rows."""
+    """The alpha that most test rows get. Answered texts and bare questions each choose one on validation rows."""
     macro_f1: dict[str, float]
     """Test macro-F1 along the grid, for the record."""
 

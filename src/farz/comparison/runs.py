@@ -184,7 +184,11 @@ def _alpha_search(model: Model, outputs: list[ModelOutput], trial: Trial) -> Alp
         varied = replace(model, views={name: replace(view, blend=blend) for name, view in model.views.items()})
         predicted = np.concatenate([varied.classify(varied.blended_again(output)).predicted for output in outputs])
         by_alpha[str(alpha)] = macro_f1(targets.first, targets.credited(predicted))
-    in_use = next(iter(model.views.values())).blend.weights[0]
+
+    def n_test_rows(view: str) -> int:
+        return sum(len(output.rows_by_view.get(view, ())) for output in outputs)
+
+    in_use = model.views[max(model.views, key=n_test_rows)].blend.weights[0]
     return AlphaSearch(chosen=round(float(in_use), 4), macro_f1=by_alpha)
 
 
